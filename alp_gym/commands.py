@@ -1,0 +1,25 @@
+"""What the three commands share: a user's mistake is one line, not a traceback."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from types import ModuleType
+
+from alp_gym.errors import InputError
+
+
+def run_command(app: Callable[[], object]) -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which command installs it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'{error.name} is not installed. In the alp-gym checkout, run: pip install ".[{extra}]"'
+        ) from error
