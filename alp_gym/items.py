@@ -2,15 +2,36 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Rows = NDArray[np.int64]
 Labels = NDArray[np.uint8]
 Floats = NDArray[np.float64]
+
+LARGEST = np.float32(1e38)
+"""Stands for infinity in `Items.values`, so that sums of two values stay finite."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the user's table, and where it lies in `Items.values`."""
+
+    name: Any
+    kind: Literal["number", "category", "date", "text", "vector"]
+    start: int
+    width: int = 1
+    """0 for text, which has no numbers; the length of each vector for embeddings."""
+    categories: tuple[Any, ...] = ()
+    """What each code stands for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,19 +39,74 @@ class Items:
     """The features of some items. Holds no label."""
 
     values: Any
-    """Items × columns, float32: numbers or category codes (0 upward), NaN where missing."""
+    """Items × columns, float32: numbers or category codes (0 upward), NaN where missing.
+
+    A NumPy array, or a SciPy CSR matrix where the data are wide and mostly zero.
+    """
     categorical: NDArray[np.bool_]
+    columns: tuple[Column, ...] = ()
+    """Empty where the items came from a bare matrix."""
+    originals: dict[Any, NDArray[Any]] = field(default_factory=dict)
+    """The text and date columns by name, since `values` cannot give them back."""
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
 
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+    @property
+    def has_text(self) -> bool:
+        return any(column.kind == "text" for column in self.columns)
+
     def take(self, rows: Rows) -> Items:
         """A copy of these rows, from which no other row is reachable."""
-        return Items(self.values[rows], self.categorical)
+        values = self.values[rows] if self.is_sparse else self.values.take(rows, axis=0)
+        originals = {name: cells.take(rows) for name, cells in self.originals.items()}
+        return replace(self, values=values, originals=originals)
 
     def dense(self, rows: Rows | slice = slice(None)) -> NDArray[np.float32]:
         """These rows as one C-ordered array with a column per entry of `categorical`."""
-        return np.ascontiguousarray(self.values[rows])
+        return np.ascontiguousarray(self.values[rows].toarray() if self.is_sparse else self.values[rows])
+
+    def texts(self) -> list[str]:
+        """Each item's free text, with a line break between columns."""
+        columns = [self.originals[column.name] for column in self.columns if column.kind == "text"]
+        return ["\n".join(cells) for cells in zip(*columns, strict=True)]
+
+    def frame(self) -> pd.DataFrame:
+        """The items under the table's own column names, with categories, text and dates spelt out."""
+        import pandas as pd
+
+        values = self.dense().astype(np.float64)
+        if not self.columns:
+            return pd.DataFrame(values)
+        return pd.DataFrame({column.name: self._cells(column, values) for column in self.columns})
+
+    def _cells(self, column: Column, values: Floats) -> Any:
+        if column.name in self.originals:
+            return self.originals[column.name]
+        if column.kind == "vector":
+            return list(values[:, column.start : column.start + column.width])
+        if column.kind == "category":
+            codes = np.nan_to_num(values[:, column.start], nan=-1).astype(np.int64)
+            return np.array([*column.categories, np.nan], dtype=object)[codes]
+        return values[:, column.start]
+
+    def digest(self) -> str:
+        """A hash of what the built-in learners see, the same in every process."""
+        values = self.values
+        arrays = (
+            [values.indptr.astype(np.int64), values.indices.astype(np.int64), values.data]
+            if self.is_sparse
+            else [values]
+        )
+        digest = hashlib.sha256(json.dumps([values.shape, self.texts()]).encode())
+        for array in (*arrays, self.categorical):
+            # NaN has many bit patterns, and which one arithmetic gives depends on the processor.
+            digest.update(np.where(array == array, array, np.float32("nan")).tobytes())
+        return digest.hexdigest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,3 +115,7 @@ class Task:
 
     items: Items
     labels: Labels
+
+    def digest(self) -> str:
+        """A hash of the items and their labels, whatever file or format they came from."""
+        return hashlib.sha256(self.items.digest().encode() + self.labels.tobytes()).hexdigest()
