@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from alp_agents.crowdbudget import fuse
+from alp_gym.errors import InputError
+
+TABLE = pd.DataFrame({"task": list("bbbaaa"), "worker": list("xyzxyz"), "label": [0, 1, 1, 1, 0, 0]})
+
+
+def test_majority_vote_keeps_the_order_of_tasks():
+    assert list(fuse(TABLE).items()) == [("b", 1), ("a", 0)]
+
+
+def test_ties_are_fair_and_follow_the_seed():
+    tied = pd.DataFrame({"task": np.arange(4000) // 2, "worker": 0, "label": np.arange(4000) % 2})
+    assert fuse(tied).mean() == pytest.approx(0.5, abs=0.04)
+    assert fuse(tied).equals(fuse(tied))
+    assert not fuse(tied).equals(fuse(tied, seed=1))
+
+
+def test_any_function_plugs_in():
+    labels = fuse(TABLE, lambda table: table[table["worker"] == "x"].set_index("task")["label"])
+    assert labels.to_dict() == {"b": 0, "a": 1}
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_dawid_skene_learns_whom_to_trust():
+    pytest.importorskip("crowdkit", reason="needs the crowd extra")
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=400)
+    task, worker = np.divmod(np.arange(400 * 7), 7)
+    is_wrong = rng.random(len(task)) > np.where(worker < 3, 0.95, 0.5)
+    table = pd.DataFrame({"task": task, "worker": worker, "label": truth[task] ^ is_wrong})
+    assert (fuse(table, "dawid-skene") != truth).mean() < 0.03 < 0.06 < (fuse(table) != truth).mean()
+
+
+@pytest.mark.parametrize(
+    ("table", "method", "cause"),
+    [
+        (TABLE.drop(columns="worker"), "majority", "worker is missing"),
+        (TABLE[:0], "majority", "no responses"),
+        (TABLE.assign(label=[0, 1, 2, 0, 0, 0]), "majority", "row 2 must be 0 or 1, not 2"),
+        (TABLE.assign(task=[*"bbbaa", None]), "majority", "row 5"),
+        (TABLE, "mode", "no fusion method 'mode'"),
+        (TABLE, lambda table: pd.Series({"b": 1}), "gave task a no label"),
+    ],
+)
+def test_bad_input_is_named(table, method, cause):
+    with pytest.raises(InputError, match=cause):
+        fuse(table, method)
