@@ -1,0 +1,45 @@
+"""Agents for `LabelMarket-v0` and for live campaigns."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from alp_agents.base import Agent
+
+# By name, so that a command's `--help` imports none of them.
+AGENTS = {
+    "uniform": "alp_agents.uniform:Uniform",
+    "min-pay": "alp_agents.constant:MinPay",
+    "max-pay": "alp_agents.constant:MaxPay",
+    "constant": "alp_agents.constant:Constant",
+    "crowdbudget": "alp_agents.crowdbudget.agent:CrowdBudgetAgent",
+    "alp-mtr": "alp_agents.mtr:AlpMtr",
+    "alp-mtr-fast": "alp_agents.mtr_fast:AlpMtrFast",
+    "alp-bayes": "alp_agents.bayes:AlpBayes",
+    "ppo": "alp_agents.rl.policy:shipped_ppo",
+    "dqn": "alp_agents.rl.policy:shipped_dqn",
+}
+SAVED_POLICY = "alp_agents.rl.policy:load_policy"
+
+
+def make_agent(name: str | os.PathLike[str], seed: int = 0, **options: Any) -> Agent:
+    """An agent by name, or from the path of a saved policy. Options are keywords."""
+    from alp_gym.checks import one_of
+    from alp_gym.errors import InputError
+
+    if name in AGENTS:
+        reference, arguments = AGENTS[str(name)], []
+    elif os.path.exists(name):
+        reference, arguments = SAVED_POLICY, [name]
+    else:
+        raise InputError(f"unknown agent {name!r}; choose from {', '.join(AGENTS)}, or a saved policy's path")
+    module, _, attribute = reference.partition(":")
+    factory = getattr(importlib.import_module(module), attribute)
+    allowed = list(inspect.signature(factory).parameters)[len(arguments) :]
+    for option in options:
+        one_of(option, f"option of {name}", allowed)
+    return factory(*arguments, seed=seed, **options)

@@ -1,0 +1,56 @@
+"""What every agent is: a function from a requester to a payment level."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from alp_gym.checks import whole_number
+from alp_gym.errors import InputError
+from alp_gym.seeding import stream
+
+if TYPE_CHECKING:
+    from alp_gym.items import Floats
+    from alp_gym.requester import Requester
+
+
+class Agent(ABC):
+    """A choice depends on the seed, the options and the ledger. Whatever else is kept is a cache."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = whole_number(seed, "seed", 0)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Call before another episode."""
+        if seed is not None:
+            self.seed = whole_number(seed, "seed", 0)
+
+    @abstractmethod
+    def choose(self, requester: Requester) -> int:
+        """An affordable level for the next batch."""
+
+    def stops(self, requester: Requester) -> bool:
+        """Whether to keep the rest of the money. The episode loop asks before each choice."""
+        return False
+
+    def explain(self, requester: Requester) -> str:
+        """Why `choose` gives what it gives, in a sentence or two."""
+        return f"{type(self).__name__} chose this payment."
+
+    def rng(self, requester: Requester) -> np.random.Generator:
+        """Random numbers for this decision, the same however often it is asked for."""
+        return stream(self.seed, "agent", len(requester.purchases))
+
+
+def affordable_levels(requester: Requester) -> np.ndarray:
+    levels = np.flatnonzero(requester.affordable())
+    if not len(levels):
+        raise InputError("no batch is affordable: the money or the pool has run out")
+    return levels
+
+
+def best_affordable(requester: Requester, merit: Floats) -> int:
+    levels = affordable_levels(requester)
+    return int(levels[np.argmax(merit[levels])])

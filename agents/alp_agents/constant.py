@@ -1,0 +1,37 @@
+"""Agents that always pay the same."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from alp_agents.base import Agent, best_affordable
+from alp_gym.checks import whole_number
+from alp_gym.requester import Requester
+
+
+class MinPay(Agent):
+    def choose(self, requester: Requester) -> int:
+        return best_affordable(requester, -requester.payments)
+
+    def explain(self, requester: Requester) -> str:
+        return "This is the lowest payment."
+
+
+class MaxPay(Agent):
+    def choose(self, requester: Requester) -> int:
+        return best_affordable(requester, requester.payments)
+
+    def explain(self, requester: Requester) -> str:
+        return "This is the highest affordable payment."
+
+
+class Constant(Agent):
+    """Pays one level, and the nearest affordable one at the end of the budget."""
+
+    def __init__(self, seed: int = 0, level: int = 1) -> None:
+        super().__init__(seed)
+        self.level = whole_number(level, "level", 0)
+
+    def choose(self, requester: Requester) -> int:
+        level = whole_number(self.level, "level", 0, requester.n_levels - 1)
+        return best_affordable(requester, -np.abs(requester.payments - requester.payments[level]))

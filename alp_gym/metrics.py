@@ -1,0 +1,48 @@
+"""Performance measures, fast enough to call thousands of times a decision."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from alp_gym.items import Floats, Labels
+from alp_gym.jit import kernel
+
+Measure = Callable[[Labels, Floats], float]
+
+
+def auc(labels: Labels, scores: Floats) -> float:
+    """Area under the ROC curve; 0.5 unless both classes are present."""
+    is_positive = labels.astype(bool)
+    return auc_between(scores.compress(~is_positive), scores.compress(is_positive))
+
+
+def auc_between(negatives: Floats, positives: Floats) -> float:
+    """The chance that a positive item outscores a negative one, a tie counting half."""
+    pairs = len(negatives) * len(positives)
+    return _half_wins(np.sort(negatives), np.sort(positives)) / (2 * pairs) if pairs else 0.5
+
+
+def accuracy(labels: Labels, scores: Floats) -> float:
+    return float(np.mean((scores > 0.5) == labels)) if len(labels) else 0.5
+
+
+def brier_skill(labels: Labels, scores: Floats) -> float:
+    """One less the mean squared error, so that higher is better."""
+    return float(1 - np.mean((scores - labels) ** 2)) if len(labels) else 0.75
+
+
+MEASURES: dict[str, Measure] = {"auc": auc, "accuracy": accuracy, "brier": brier_skill}
+
+
+@kernel
+def _half_wins(negatives: Floats, positives: Floats) -> int:
+    below = not_above = total = 0
+    for score in positives:
+        while below < len(negatives) and negatives[below] < score:
+            below += 1
+        while not_above < len(negatives) and negatives[not_above] <= score:
+            not_above += 1
+        total += below + not_above
+    return total

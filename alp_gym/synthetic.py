@@ -1,0 +1,40 @@
+"""Generated tasks of varied size, class balance and difficulty, for training agents that transfer."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from alp_gym.items import Items, Task
+
+ROWS = (3_000, 12_000)
+COLUMNS = (8, 48)
+RARER_CLASS_SHARE = (0.07, 0.5)
+CLUSTERS_PER_CLASS = (1, 6)
+SEPARATION = (2.5, 9.0)
+"""The typical distance between two clusters, in standard deviations."""
+CATEGORY_EDGES = (-1.0, -0.3, 0.3, 1.0)
+
+
+def synthetic_task(rng: np.random.Generator) -> Task:
+    """Each class is a few Gaussian clusters; some columns are noise, sparse or categorical."""
+    rows, columns = round(_log_uniform(rng, ROWS)), round(_log_uniform(rng, COLUMNS))
+    rare_share = rng.uniform(*RARER_CLASS_SHARE)
+    labels = (rng.random(rows) < rng.choice([rare_share, 1 - rare_share])).astype(np.uint8)
+
+    clusters = round(_log_uniform(rng, CLUSTERS_PER_CLASS))
+    relevance = rng.exponential(size=columns) ** rng.uniform(0.3, 1.2)
+    spread = _log_uniform(rng, SEPARATION) * relevance / np.sqrt(2 * np.sum(relevance**2))
+    centres = (rng.standard_normal((2 * clusters, columns)) * spread).astype(np.float32)
+    cluster = clusters * labels + rng.choice(clusters, rows, p=rng.dirichlet(np.full(clusters, 2.0)))
+    values = centres[cluster] + rng.standard_normal((rows, columns), np.float32)
+
+    kinds = rng.choice(["dense", "sparse", "categorical"], columns, p=rng.dirichlet([1.0, 0.5, 0.5]))
+    for column in np.flatnonzero(kinds == "sparse"):
+        values[:, column] = np.maximum(values[:, column], rng.uniform(0, 1))
+    for column in np.flatnonzero(kinds == "categorical"):
+        values[:, column] = sum(values[:, column] > edge for edge in CATEGORY_EDGES)
+    return Task(Items(values, kinds == "categorical"), labels)
+
+
+def _log_uniform(rng: np.random.Generator, bounds: tuple[float, float]) -> float:
+    return float(np.exp(rng.uniform(*np.log(bounds))))
