@@ -1,0 +1,73 @@
+"""The classifiers that a requester can train."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from alp_gym.errors import InputError
+from alp_gym.items import Items
+from alp_gym.learners.base import Learner
+
+__all__ = ["LEARNERS", "Learner", "make_learner", "noisy_label_learner"]
+
+LEARNERS = ("auto", "forest", "svm", "bagging", "linear")
+_EMBEDDING_FROM_COLUMNS = 128
+
+
+def make_learner(learner: Any, items: Items, seed: int, **options: Any) -> Learner:
+    """A learner for this pool: one of `LEARNERS`, or any scikit-learn classifier or pipeline."""
+    if isinstance(learner, str):
+        if learner not in LEARNERS:
+            raise InputError(
+                f"unknown learner {learner!r}. Use one of {', '.join(LEARNERS)}, or a scikit-learn classifier"
+            )
+        if learner == "auto":
+            learner = "linear" if items.has_text or items.is_sparse else "forest"
+        if learner == "forest":
+            return _forest(items, seed, options)
+
+    from alp_gym.learners.estimators import estimator_learner
+
+    return estimator_learner(learner, items, seed, options)
+
+
+def noisy_label_learner(items: Items) -> tuple[str, dict[str, Any]]:
+    """The learner and options that measure best on noisy labels for this kind of data."""
+    if items.has_text or items.is_sparse or _are_embeddings(items):
+        return "linear", {}
+    return "forest", {"min_rows": 30}
+
+
+def check_options(options: Iterable[str], allowed: Iterable[str], learner: str) -> None:
+    allowed = sorted(allowed)
+    if unknown := [option for option in options if option not in allowed]:
+        raise InputError(f"{learner} has no option {unknown[0]!r}. Its options are: {', '.join(allowed)}")
+
+
+def _forest(items: Items, seed: int, options: dict[str, Any]) -> Learner:
+    from alp_gym.learners.forest import ForestLearner
+
+    check_options(options, _keywords(ForestLearner), "the forest")
+    if items.has_text or items.is_sparse:
+        from alp_gym.learners.narrowed import NarrowedLearner
+
+        return NarrowedLearner(items, lambda narrow: ForestLearner(narrow, seed, **options))
+    return ForestLearner(items, seed, **options)
+
+
+@cache
+def _keywords(learner: type) -> tuple[str, ...]:
+    return tuple(inspect.signature(learner).parameters)[2:]
+
+
+def _are_embeddings(items: Items) -> bool:
+    """Mostly a column of vectors, or many columns that each take both signs."""
+    width = len(items.categorical)
+    if 2 * sum(column.width for column in items.columns if column.kind == "vector") > width:
+        return True
+    sample = items.dense(slice(1000))
+    both_signs = int(((sample < 0).any(axis=0) & (sample > 0).any(axis=0)).sum())
+    return width >= _EMBEDDING_FROM_COLUMNS and 2 * both_signs > width

@@ -1,0 +1,89 @@
+"""Numbers as people and spreadsheets write them."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from alp_gym.tables.names import cell_error
+
+# Spellings of "no value" in a column of numbers or dates, with the errors that spreadsheets show.
+_MISSING = r"|\?|-+|[–—.]|na|n/a|nan|<na>|nat|null|none|missing|unknown|#[a-z/0]+[!?]?"
+_CURRENCY = "us\\$|[$€£¥₹]|usd|eur|gbp|chf"
+
+
+def _number_pattern(point: str, thousands: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{3}})+)"
+    return rf"[+-]?(?:(?:{whole}(?:[{point}][0-9]*)?|[{point}][0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
+
+
+_WITH_POINT = _number_pattern(".", ",")
+_WITH_COMMA = _number_pattern(",", ".")
+
+
+def tidy_cells(cells: pd.Series) -> pd.Series:
+    """The cells as trimmed lower-case text, with "" for every spelling of a missing value."""
+    text = cells.astype("string[pyarrow]").fillna("")
+    unusual = text.str.contains(r"[^ -~]").to_numpy(bool)
+    if unusual.any():
+        text = text.mask(
+            unusual, text[unusual].str.normalize("NFKC").str.replace("−", "-").reindex_like(text)
+        )
+    text = text.str.strip().str.lower()
+    return text.mask(text.str.fullmatch(f"(?:{_MISSING})"), "")
+
+
+def _bare(text: pd.Series) -> pd.Series:
+    return text.str.replace(rf" ?(?:{_CURRENCY}) ?| ?%$", "", regex=True)
+
+
+def is_number(text: pd.Series) -> np.ndarray:
+    """Which of some tidy cells hold a number."""
+    return _bare(text).str.fullmatch(f"(?:{_WITH_POINT}|{_WITH_COMMA})").to_numpy(bool)
+
+
+def parse_numbers(cells: pd.Series, *, allow_missing: bool = False) -> pd.Series:
+    """The cells as floats. Takes decimal commas, thousands separators, one currency, and percentages.
+
+    Anything else raises an error that names the row, the column and the value. So does a missing or
+    infinite value, without `allow_missing`.
+    """
+    if pd.api.types.is_numeric_dtype(cells):
+        numbers = cells.to_numpy(np.float64, na_value=np.nan)
+    else:
+        numbers = _parse_text(cells)
+    if not allow_missing and not np.isfinite(numbers).all():
+        raise cell_error(cells, ~np.isfinite(numbers), "is not a number")
+    return pd.Series(numbers, index=cells.index, name=cells.name)
+
+
+def _parse_text(cells: pd.Series) -> np.ndarray:
+    text = tidy_cells(cells.reset_index(drop=True))
+    bare = _bare(text)
+    filled = (text != "").to_numpy(bool)
+    with_point = bare.str.fullmatch(_WITH_POINT).to_numpy(bool)
+    with_comma = bare.str.fullmatch(_WITH_COMMA).to_numpy(bool)
+    if (wrong := filled & ~with_point & ~with_comma).any():
+        raise cell_error(cells, wrong, "is not a number")
+    _check_one_currency(cells, text[text != bare])
+
+    only_point, only_comma = with_point & ~with_comma, with_comma & ~with_point
+    if only_point.any() and only_comma.any():
+        rarer = min(only_comma, only_point, key=np.sum)
+        raise cell_error(cells, rarer, "has another decimal mark than the rest of its column")
+    has_comma = bare.str.contains(",").to_numpy(bool)
+    decimal_mark = cells.attrs.get("decimal_mark")
+    if only_comma.any() or (decimal_mark == "," and not only_point.any()):
+        bare = bare.str.replace(".", "", regex=False).str.replace(",", ".")
+    elif has_comma.any() and not only_point.any() and decimal_mark is None:
+        raise cell_error(cells, has_comma, "is ambiguous: write it with a decimal point or with no comma")
+    digits = bare.str.replace("[, '’]", "", regex=True).mask(~filled)
+    numbers = digits.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    return np.where(text.str.endswith("%").to_numpy(bool), numbers / 100, numbers)
+
+
+def _check_one_currency(cells: pd.Series, marked: pd.Series) -> None:
+    signs = marked.str.replace(r"[0-9.,+'’ -]", "", regex=True).replace({"us$": "$", "usd": "$", "eur": "€"})
+    if signs.nunique() > 1:
+        others = np.isin(np.arange(len(cells)), signs.index[signs != signs.iloc[0]])
+        raise cell_error(cells, others, f"is not in {signs.iloc[0]}, as the cells above it are")
