@@ -7,7 +7,7 @@ ALLOCATORS = ("greedy", "crowdbudget", "equal-responses", "equal-money", "random
 DEFAULT_ACCURACY = 0.9
 """A high guess spreads responses evenly, which costs little if the crowd turns out worse."""
 
-# Loaded on first use: the command lives in this package, and its --help must not wait for NumPy.
+# Loaded on first use: the command lives in this package, and its --help must not wait for SciPy and pandas.
 _MODULES = {
     "allocate": "allocators",
     "all_right_bound": "guarantees",

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from alp_agents.crowdbudget import ALLOCATORS, DEFAULT_ACCURACY
 from alp_agents.crowdbudget.greedy import Greedy
 from alp_agents.crowdbudget.problem import FLOAT_NOISE, Integers, check_budget, check_costs, check_guess
-from alp_gym.errors import InputError
+from alp_gym.checks import one_of
 from alp_gym.seeding import stream
 
 
@@ -25,7 +25,7 @@ def allocate(
     """
     micros = check_costs(costs)
     money = check_budget(budget, micros)
-    match allocator:
+    match one_of(allocator, "allocator", ALLOCATORS):
         case "greedy":
             return Greedy(micros, check_guess(accuracy)).plan(money)
         case "crowdbudget":
@@ -35,9 +35,8 @@ def allocate(
             return _top_up(np.full(len(micros), each), micros, money)
         case "equal-money":
             return _top_up(money // len(micros) // micros, micros, money)
-        case "random":
+        case _:
             return _random(micros, money, stream(seed, "random allocator"))
-    raise InputError(f"there is no allocator {allocator!r}; choose from {', '.join(ALLOCATORS)}")
 
 
 def _crowdbudget_shares(costs: Integers, budget: int) -> Integers:

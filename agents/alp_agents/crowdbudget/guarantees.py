@@ -28,7 +28,10 @@ def error_chances(responses: ArrayLike, accuracy: ArrayLike) -> Floats:
 
 def expected_errors(responses: ArrayLike, accuracy: ArrayLike) -> float:
     """The exact expected number of wrong labels."""
-    return float(error_chances(responses, accuracy).sum())
+    if np.ndim(accuracy):
+        return float(error_chances(responses, accuracy).sum())
+    counts, tasks = np.unique(_check_responses(responses), return_counts=True)
+    return float(error_chances(counts, accuracy) @ tasks)
 
 
 def error_bound(costs: ArrayLike, budget: float, accuracy: ArrayLike) -> float:

@@ -15,22 +15,23 @@ FLOAT_NOISE = 1e-14
 """Relative differences this small come from rounding, as in 0.1 + 0.2."""
 
 
-def check_costs(costs: ArrayLike, rows: ArrayLike | None = None) -> Integers:
-    """Costs in micros, rounded up so that no plan overspends. Errors name `rows`, if given, or positions."""
+def is_amount(dollars: Floats) -> NDArray[np.bool_]:
+    return (dollars >= to_dollars(1)) & (dollars <= MAX_DOLLARS)
+
+
+def check_costs(costs: ArrayLike) -> Integers:
+    """Costs in micros, rounded up so that no plan overspends."""
     values = np.asarray(costs)
     if values.ndim != 1 or not values.size:
         raise InputError("costs must be a list with one number for each task, and at least one task")
 
-    def name(task: int) -> str:
-        return f"costs[{task}]" if rows is None else f"the cost in row {np.asarray(rows)[task]}"
-
     if values.dtype.kind not in "iuf":
         for task, cost in enumerate(np.asarray(costs, dtype=object)):
-            to_micros(cost, name(task))
+            to_micros(cost, f"costs[{task}]")
     # A float32 0.1 means ten cents, which its shortest spelling keeps and a plain cast does not.
     dollars = (values.astype(str) if values.dtype == np.float32 else values).astype(np.float64)
-    for task in np.flatnonzero(~((dollars >= to_dollars(1)) & (dollars <= MAX_DOLLARS))):
-        to_micros(dollars[task].item(), name(task))
+    for task in np.flatnonzero(~is_amount(dollars)).tolist():
+        to_micros(dollars[task].item(), f"costs[{task}]")
     micros = dollars * MICROS_PER_DOLLAR
     nearest = np.rint(micros)
     return (nearest + (micros > nearest * (1 + FLOAT_NOISE))).astype(np.int64)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from alp_gym.checks import one_of
 from alp_gym.commands import import_extra
 from alp_gym.errors import InputError
 from alp_gym.fusion import majority_vote
@@ -21,16 +22,14 @@ def fuse(responses: pd.DataFrame, method: str | FusionMethod = "majority", *, se
     the `fit_predict` of a crowd-kit model. `seed` settles the ties of a majority vote.
     """
     table = _check_table(responses)
-    if method == "majority":
+    if callable(method):
+        labels = pd.Series(method(table))
+    elif one_of(method, "fusion method", FUSIONS) == "dawid-skene":
+        labels = import_extra("crowdkit.aggregation", "crowd").DawidSkene().fit_predict(table)
+    else:
         votes = table.groupby("task", sort=False, observed=True)["label"].agg(["sum", "size"])
         tie_breaks = stream(seed, "ties").random(len(votes))
         labels = pd.Series(majority_vote(votes["sum"], votes["size"], tie_breaks), votes.index)
-    elif method == "dawid-skene":
-        labels = import_extra("crowdkit.aggregation", "crowd").DawidSkene().fit_predict(table)
-    elif callable(method):
-        labels = pd.Series(method(table))
-    else:
-        raise InputError(f"there is no fusion method {method!r}; choose from {', '.join(FUSIONS)}")
     labels = labels.reindex(pd.Index(responses["task"].unique(), name="task"))
     if len(unlabeled := labels.index[~labels.isin([0, 1])]):
         raise InputError(f"the fusion method gave task {unlabeled[0]} no label of 0 or 1")

@@ -138,7 +138,7 @@ def test_a_bad_cost_is_named(cost):
         ({"costs": [[1, 2]]}, "one number for each task"),
         ({"budget": 1.99}, r"\$1.99 buys nothing: the cheapest response costs \$2.00"),
         ({"budget": np.nan}, "the budget must be"),
-        ({"allocator": "best"}, "no allocator 'best'"),
+        ({"allocator": "best"}, "unknown allocator 'best'"),
         ({"allocator": "greedy", "accuracy": 80}, "not 80"),
         ({"allocator": "greedy", "accuracy": 0.5}, "not 0.5"),
     ],

@@ -42,7 +42,7 @@ def test_dawid_skene_learns_whom_to_trust():
         (TABLE[:0], "majority", "no responses"),
         (TABLE.assign(label=[0, 1, 2, 0, 0, 0]), "majority", "row 2 must be 0 or 1, not 2"),
         (TABLE.assign(task=[*"bbbaa", None]), "majority", "row 5"),
-        (TABLE, "mode", "no fusion method 'mode'"),
+        (TABLE, "mode", "unknown fusion method 'mode'"),
         (TABLE, lambda table: pd.Series({"b": 1}), "gave task a no label"),
     ],
 )
