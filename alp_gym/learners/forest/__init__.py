@@ -1,0 +1,5 @@
+"""A random forest built for thousands of small refits. docs/architecture.md explains how it works."""
+
+from alp_gym.learners.forest.learner import ForestLearner
+
+__all__ = ["ForestLearner"]

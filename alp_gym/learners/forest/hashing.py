@@ -1,0 +1,44 @@
+"""Randomness as a function of names, such as (tree, row), so that no draw depends on another."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from alp_gym.jit import part
+
+MAX_WEIGHT = 7
+# A hash's top 32 bits give a Poisson(1) count: the number of these steps that they reach.
+_POISSON_STEPS = tuple(
+    round(2**32 * sum(math.exp(-1) / math.factorial(k) for k in range(count + 1)))
+    for count in range(MAX_WEIGHT)
+)
+
+
+@part
+def derive(key: int, name: int) -> np.uint64:
+    """The key of `key`'s child called `name`: one output of Steele, Lea and Flood's SplitMix64."""
+    mixed = np.uint64(key) + np.uint64(name + 1) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+@part
+def top_bits(key: int) -> np.int64:
+    return np.int64(np.uint64(key) >> np.uint64(32))
+
+
+@part
+def below(key: int, limit: int) -> np.int64:
+    return (top_bits(key) * limit) >> 32
+
+
+@part
+def bootstrap_weight(key: int) -> int:
+    """How often a tree's bootstrap sample holds a row."""
+    weight = 0
+    for step in _POISSON_STEPS:
+        weight += top_bits(key) >= step
+    return weight

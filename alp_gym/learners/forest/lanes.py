@@ -1,0 +1,157 @@
+"""Sixteen 32-bit numbers as one Numba value, which LLVM keeps in the processor's vector registers.
+
+The usual operators work lane by lane. No operation is fused or approximated, so every processor
+gives the same bits. Loads and stores take a flat index into a C-ordered array and check nothing.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+
+
+class LanesType(types.Type):
+    def __init__(self, element: ir.Type) -> None:
+        self.vector = ir.VectorType(element, LANES)
+        super().__init__(f"Lanes({element})")
+
+
+INTS, FLOATS = LanesType(ir.IntType(32)), LanesType(ir.FloatType())
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes_type: LanesType) -> None:
+        super().__init__(manager, lanes_type, lanes_type.vector)
+
+
+def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Makes a Numba function from one that emits LLVM code for its one to three arguments."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def typed(*arguments: Any) -> Any:
+            return result(*arguments), lambda context, builder, signature, values: emit(builder, *values)
+
+        by_count = [lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c)]
+        return intrinsic(by_count[emit.__code__.co_argcount - 2])
+
+    return define
+
+
+def _call(builder: Any, name: str, result: ir.Type, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector: ir.Type) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
+
+
+def _lanes_of(scalar: Any) -> LanesType:
+    return FLOATS if isinstance(scalar, types.Float) else INTS
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    lanes = _lanes_of(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, lanes.vector), align=4)
+
+    return lanes(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, lanes.vector), align=4)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def spread(_: Any, scalar: Any) -> Any:
+    """The same number in every lane."""
+    lanes = _lanes_of(scalar)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.insert_element(lanes.vector(ir.Undefined), values[0], cgutils.int32_t(0))
+        return builder.shuffle_vector(first, first, INTS.vector(None))
+
+    return lanes(types.float32 if lanes is FLOATS else types.uint32), emit
+
+
+@_operation(INTS)
+def numbered_from(builder: Any, first: Any) -> Any:
+    return builder.add(first, INTS.vector(list(range(LANES))))
+
+
+@_operation(types.int64)
+def popcount(builder: Any, number: Any) -> Any:
+    """Of a single 64-bit integer."""
+    return builder.ctpop(number)
+
+
+@_operation(FLOATS)
+def count_bits(builder: Any, lanes: Any) -> Any:
+    return builder.sitofp(_call(builder, "llvm.ctpop.v16i32", INTS.vector, lanes), FLOATS.vector)
+
+
+@_operation(FLOATS)
+def add_product(builder: Any, total: Any, left: Any, right: Any) -> Any:
+    """For whole numbers below 2²⁴ only, where it makes no difference whether the processor fuses."""
+    return _call(builder, "llvm.fmuladd.v16f32", FLOATS.vector, left, right, total)
+
+
+@_operation(INTS)
+def float_bits(builder: Any, lanes: Any) -> Any:
+    """Integers that are ordered as the floats are, if none is negative."""
+    return builder.bitcast(lanes, INTS.vector)
+
+
+@_operation(INTS)
+def less(builder: Any, left: Any, right: Any) -> Any:
+    """All bits set where the left float is smaller, which as an integer is -1; otherwise 0."""
+    return builder.sext(builder.fcmp_ordered("<", left, right), INTS.vector)
+
+
+@_operation(INTS)
+def maximum(builder: Any, left: Any, right: Any) -> Any:
+    return _call(builder, "llvm.smax.v16i32", INTS.vector, left, right)
+
+
+@_operation(types.int32)
+def largest(builder: Any, lanes: Any) -> Any:
+    return _call(builder, "llvm.vector.reduce.smax.v16i32", cgutils.int32_t, lanes)
+
+
+@_operation(types.int32)
+def lane_sum(builder: Any, lanes: Any) -> Any:
+    return _call(builder, "llvm.vector.reduce.add.v16i32", cgutils.int32_t, lanes)
+
+
+def _define_operator(function: Any, instructions: dict[LanesType, str]) -> None:
+    type_callable(function)(lambda _: lambda a, b: a if a == b and a in instructions else None)
+    lower_builtin(function, LanesType, LanesType)(
+        lambda context, builder, signature, values: getattr(builder, instructions[signature.args[0]])(*values)
+    )
+
+
+_define_operator(operator.add, {INTS: "add", FLOATS: "fadd"})
+_define_operator(operator.sub, {INTS: "sub", FLOATS: "fsub"})
+_define_operator(operator.mul, {FLOATS: "fmul"})
+_define_operator(operator.truediv, {FLOATS: "fdiv"})
+_define_operator(operator.and_, {INTS: "and_"})
+_define_operator(operator.or_, {INTS: "or_"})
+_define_operator(operator.xor, {INTS: "xor"})
+_define_operator(operator.lshift, {INTS: "shl"})
+_define_operator(operator.rshift, {INTS: "lshr"})

@@ -1,0 +1,136 @@
+"""The forest behind the learner interface."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alp_gym.checks import whole_number
+from alp_gym.errors import InputError
+from alp_gym.items import Floats, Items, Labels, Rows
+from alp_gym.jit import kernel
+from alp_gym.learners.base import Learner
+from alp_gym.learners.forest.candidates import fit_candidates
+from alp_gym.learners.forest.growing import BRANCH_FIELDS, MAX_DEPTH, Recipe, Trees, empty_trees, grow
+from alp_gym.learners.forest.hashing import below, derive
+from alp_gym.learners.forest.lanes import LANES
+from alp_gym.learners.forest.outcomes import WORD_SLOTS, Bits, Outcomes, blocks_for
+from alp_gym.learners.forest.sample import PLANES, Sample
+from alp_gym.learners.forest.splitting import COLUMNS_AT_ONCE, Splitter
+from alp_gym.learners.forest.voting import vote_shares
+from alp_gym.seeding import stream
+
+MAX_COLUMNS = 20_000
+MAX_TREES = 10_000
+COLUMN_DRAWS = 1024
+
+
+class Prepared(NamedTuple):
+    by_test: Bits
+    n_items: int
+
+
+class ForestLearner(Learner):
+    """R's `randomForest`: bootstrap, ⌊√columns⌋ columns per node, Gini, and one vote per tree.
+
+    A node whose bootstrap weight is at most `min_rows` is not split.
+    """
+
+    def __init__(self, items: Items, seed: int, trees: int = 100, min_rows: int = 1) -> None:
+        columns = len(items.categorical)
+        if not 1 <= columns <= MAX_COLUMNS:
+            raise InputError(f'the forest takes 1 to {MAX_COLUMNS:,} columns, not {columns:,}; try "linear"')
+        rng = stream(seed, "forest")
+        self._items = items
+        self._candidates = fit_candidates(items, int(rng.integers(2**63)))
+        per_node = math.isqrt(columns)
+        draws = np.empty((COLUMN_DRAWS, -(-per_node // COLUMNS_AT_ONCE) * COLUMNS_AT_ONCE), np.int32)
+        _draw_columns(int(rng.integers(2**63)), np.arange(columns), per_node, draws)
+        tree_keys = rng.integers(2**64, size=whole_number(trees, "trees", 1, MAX_TREES), dtype=np.uint64)
+        self._recipe = Recipe(tree_keys, draws, whole_number(min_rows, "min_rows", 1))
+        self._start_afresh()
+
+    def fit(self, rows: Rows, labels: Labels) -> None:
+        if not self._sample.continues_as(rows, labels):
+            self._start_afresh()
+        known = len(self._sample.rows)
+        if len(rows) > known:
+            new_rows = np.array(rows[known:], np.int64)
+            self._sample.extend(self._items.dense(new_rows), new_rows, np.array(labels[known:], np.uint8))
+            nothing = np.zeros(self._sample.words, np.uint32)
+            self._trees, self._spare = self._grow(nothing, self._trees, self._spare), self._trees
+            self._can_learn = _has_both_classes(labels)
+
+    def prepare(self, items: Items) -> Prepared:
+        outcomes = Outcomes(self._candidates, blocks_for(len(items)))
+        outcomes.add(items.dense(), np.arange(len(items)))
+        return Prepared(outcomes.by_test, len(items))
+
+    def score(self, prepared: Prepared) -> Floats:
+        if not self._can_learn:
+            return np.full(prepared.n_items, 0.5)
+        return vote_shares(self._trees, prepared.by_test)[: prepared.n_items]
+
+    def held_out_scores(self) -> Floats:
+        """Out of bag: no second fit."""
+        sample = self._sample
+        if not self._can_learn:
+            return np.full(len(sample.rows), 0.5)
+        by_test = sample.outcomes.by_test[: blocks_for(sample.words * WORD_SLOTS)]
+        return vote_shares(self._trees, by_test, sample.bags)[sample.slots]
+
+    def refit_scores(
+        self, left_out: Rows, omissions: Sequence[Rows], prepared: Prepared | None = None
+    ) -> Floats:
+        sample = self._sample
+        if prepared is None:
+            prepared = self.prepare(self._items.take(sample.rows[left_out]))
+        scores = np.full((len(omissions), prepared.n_items), 0.5)
+        left_out_bits = sample.bits(left_out)
+        base = self._grow(left_out_bits, self._trees, empty_trees(0))
+        trees = empty_trees(0)
+        for index, omission in enumerate(omissions):
+            if _has_both_classes(np.delete(sample.labels, np.concatenate([left_out, omission]))):
+                trees = self._grow(left_out_bits | sample.bits(omission), base, trees)
+                scores[index] = vote_shares(trees, prepared.by_test)[: prepared.n_items]
+        return scores
+
+    def _start_afresh(self) -> None:
+        self._sample = Sample(self._candidates, self._recipe.tree_keys)
+        self._trees = empty_trees(len(self._recipe.tree_keys))
+        self._spare = empty_trees(0)
+        self._can_learn = False
+
+    def _grow(self, omitted: Bits, earlier: Trees, room: Trees) -> Trees:
+        """A forest without the `omitted` slots, written into `room` if that is large enough."""
+        sample, n_trees = self._sample, len(self._recipe.tree_keys)
+        # A tree has no more splits than rows. Memory that is never touched costs nothing.
+        most_splits = n_trees * (len(sample.rows) + 1) + LANES
+        trees = room if len(room.splits) >= most_splits else empty_trees(n_trees, 2 * most_splits)
+        entries = np.empty((2, (MAX_DEPTH + 2) * PLANES * sample.words + 1), np.uint32)
+        left_weights = np.empty((self._recipe.column_draws.shape[1], 2, LANES), np.float32)
+        splitter = Splitter(
+            sample.outcomes.by_group, sample.strip_weights, sample.strip_salts, *entries, left_weights
+        )
+        waiting = np.empty((MAX_DEPTH + 1, BRANCH_FIELDS), np.int64)
+        grow(self._recipe, splitter, sample.bags, omitted, earlier, trees, waiting)
+        return trees
+
+
+def _has_both_classes(labels: Labels) -> bool:
+    return 0 < np.count_nonzero(labels) < len(labels)
+
+
+@kernel
+def _draw_columns(key: int, columns: Rows, per_node: int, draws: NDArray[np.int32]) -> None:
+    """Each row of `draws` gets distinct columns, and repeats one of them as padding."""
+    for draw in range(len(draws)):
+        for index in range(per_node):
+            other = index + below(derive(key, draw * per_node + index), len(columns) - index)
+            columns[index], columns[other] = columns[other], columns[index]
+        for index in range(draws.shape[1]):
+            draws[draw, index] = columns[min(index, per_node - 1)]
