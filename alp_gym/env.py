@@ -83,7 +83,9 @@ class LabelMarketEnv(gymnasium.Env[Observation, Any]):
             max_holdout=whole_number(max_holdout, "max_holdout", 20),
             learner=learner,
             learner_options=dict(learner_options or {}),
-            task=None if is_synthetic else load_task(dataset, target=target, positive=positive, exclude=exclude),
+            task=None
+            if is_synthetic
+            else load_task(dataset, target=target, positive=positive, exclude=exclude),
         )
         self.action_space = gymnasium.spaces.Discrete(n_levels)
         self.observation_space = observation_space(n_levels)

@@ -90,7 +90,9 @@ class Simulation:
         self.market = market
         self.crowd = Crowd(pool, scenario.error_kinds, scenario.terms.labels_per_item, seed)
         self.holdout = Holdout(task, holdout_rows, learner)
-        self.requester = Requester(pool.items, scenario.terms, learner, gold=(gold_rows, pool.labels[gold_rows]))
+        self.requester = Requester(
+            pool.items, scenario.terms, learner, gold=(gold_rows, pool.labels[gold_rows])
+        )
         self.spends: list[float] = []
         self.aucs: list[float] = []
         for level in warm_start_levels(self.requester.n_levels, scenario.warm_start):

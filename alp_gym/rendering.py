@@ -1,0 +1,83 @@
+"""An episode so far, as a picture or as text: AUC against spend, payments chosen, true quality."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alp_gym.items import Floats
+from alp_gym.money import format_dollars, to_dollars
+from alp_gym.simulation import Simulation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TEXT_WIDTH = 60
+BARS = "▁▂▃▄▅▆▇█"
+
+
+def as_figure(simulation: Simulation) -> Figure:
+    from matplotlib.figure import Figure
+
+    requester = simulation.requester
+    figure = Figure(figsize=(7.2, 5.6), dpi=100)
+    figure.subplots_adjust(left=0.11, right=0.87, top=0.93, bottom=0.09, hspace=0.15)
+    auc_axes, payment_axes, quality_axes = figure.subplots(3, sharex=True, height_ratios=(3, 1.4, 3))
+    auc_axes.step(simulation.spends, simulation.aucs, where="post", color="black")
+    auc_axes.set(title=_headline(simulation).replace("$", r"\$"), ylabel="holdout AUC", ylim=(0.5, 1.01))
+
+    spends, quality = _quality_so_far(simulation, 200)
+    edges = np.append(0, requester.spent_after) * to_dollars(1)
+    for level, payment in enumerate(requester.payments):
+        batches = np.flatnonzero(requester.purchase_levels == level)
+        bars = list(zip(edges[batches], np.diff(edges)[batches], strict=True))
+        payment_axes.broken_barh(bars, (level - 0.35, 0.7), color=f"C{level}", linewidth=0.4)
+        quality_axes.plot(spends, quality[:, level], color=f"C{level}", label=format_dollars(payment))
+    payment_axes.set_yticks(range(requester.n_levels), map(format_dollars, requester.payments))
+    payment_axes.set(ylabel="paid", ylim=(-0.6, requester.n_levels - 0.4))
+    quality_axes.set(ylabel="true quality", xlabel="dollars spent", xlim=(0, requester.budget))
+    quality_axes.set_ylim(min(0.47, quality.min() - 0.03), 1.01)
+    quality_axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, handlelength=1)
+    return figure
+
+
+def as_pixels(simulation: Simulation) -> NDArray[np.uint8]:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    canvas = FigureCanvasAgg(as_figure(simulation))
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3].copy()
+
+
+def as_text(simulation: Simulation) -> str:
+    """One column per sixtieth of the budget. Bars run from 0.5 to 1."""
+    requester = simulation.requester
+    spends, quality = _quality_so_far(simulation, int(TEXT_WIDTH * requester.share_spent) + 1)
+    aucs = np.append(0.5, simulation.aucs)[np.searchsorted(simulation.spends, spends, side="right")]
+    batches = np.searchsorted(requester.spent_after[:-1] * to_dollars(1), spends, side="right")
+    paid = requester.purchase_levels[batches] if requester.purchases else []
+    lines = [_headline(simulation), f"{'AUC':<16}{_bars(aucs)}"]
+    for level, payment in enumerate(map(format_dollars, requester.payments)):
+        lines.append(f"{'paid ' + payment:<16}" + "".join("#" if chosen == level else "." for chosen in paid))
+    for level, payment in enumerate(map(format_dollars, requester.payments)):
+        lines.append(f"{'quality ' + payment:<16}{_bars(quality[:, level])} {quality[-1, level]:.2f}")
+    return "\n".join(lines) + "\n"
+
+
+def _headline(simulation: Simulation) -> str:
+    requester = simulation.requester
+    money = f"{format_dollars(requester.spent)} of {format_dollars(requester.budget)}"
+    return f"AUC {simulation.auc:.4f} from {requester.n_labels:,} labels, {money}"
+
+
+def _quality_so_far(simulation: Simulation, points: int) -> tuple[Floats, Floats]:
+    shares = np.linspace(0, simulation.requester.share_spent, points)
+    spends = np.linspace(0, simulation.requester.spent, points)
+    return spends, np.array([simulation.market.quality(share) for share in shares])
+
+
+def _bars(values: Floats) -> str:
+    heights = np.clip((values - 0.5) * 2 * len(BARS), 0, len(BARS) - 1).astype(int)
+    return "".join(BARS[height] for height in heights)
