@@ -52,5 +52,11 @@ def play(env: gymnasium.Env[Any, Any], agent: Agent, seed: int, market: Any = No
     spent, auc, n_labels = (np.array([info[key] for info in infos]) for key in ("spent", "auc", "n_labels"))
     right_so_far = np.append(0, np.cumsum(requester.labels == simulation.crowd.truth[requester.rows]))
     return Episode(
-        np.array(levels, np.int64), spent, auc, n_labels, right_so_far[n_labels], total_reward, seconds_deciding
+        np.array(levels, np.int64),
+        spent,
+        auc,
+        n_labels,
+        right_so_far[n_labels],
+        total_reward,
+        seconds_deciding,
     )

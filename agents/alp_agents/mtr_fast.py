@@ -1,0 +1,17 @@
+"""`alp-mtr-fast`: `alp-mtr` without its refits."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from alp_agents.omission import OmissionAgent
+from alp_gym.items import Floats, Rows
+from alp_gym.requester import Requester
+
+
+class AlpMtrFast(OmissionAgent):
+    """Scores each row once, with the requester's own model, and omits rows from the scoring only."""
+
+    def performances(self, requester: Requester, omissions: list[Rows], rng: np.random.Generator) -> Floats:
+        scores = requester.held_out_scores()
+        return np.array([self.performance_without(requester, scores, omission) for omission in omissions])
