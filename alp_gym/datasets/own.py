@@ -11,7 +11,7 @@ import pandas as pd
 from alp_gym.errors import InputError
 from alp_gym.items import Labels, Task
 from alp_gym.tables.features import items_from_frame, items_from_matrix
-from alp_gym.tables.limits import check_shape
+from alp_gym.tables.limits import MAX_ROWS, check_limit, check_shape
 from alp_gym.tables.names import (
     cell_error,
     find_column,
@@ -23,7 +23,6 @@ from alp_gym.tables.names import (
 
 _TARGET_NAMES = ("target", "label", "class", "y")
 _NO_CLASS = ("", "?", "na", "n/a", "#n/a", "nan", "null")
-MIN_CLASS_ROWS = 5
 
 
 def task_from_memory(dataset: Any, target: Any, positives: Sequence[Any], exclude: Sequence[Any]) -> Task:
@@ -39,6 +38,7 @@ def task_from_memory(dataset: Any, target: Any, positives: Sequence[Any], exclud
     features, classes = dataset
     if np.ndim(classes) == 0 or np.shape(classes)[1:] not in ((), (1,)):
         raise InputError(f"y must hold one class per row, not have the shape {np.shape(classes)}")
+    check_limit(len(classes), MAX_ROWS, "rows")
     flat = np.array(classes, dtype=object) if isinstance(classes, list | tuple) else np.asarray(classes)
     labels = _binary_labels(pd.Series(flat.ravel(), name="y"), positives)
     if isinstance(features, pd.DataFrame | pd.Series):
@@ -67,7 +67,7 @@ def _obvious_target(frame: pd.DataFrame, exclude: Sequence[Any]) -> Any:
     excluded = {find_column(frame, name) for name in exclude}
     named = [column for column in frame if name_key(column) in _TARGET_NAMES and column not in excluded]
     if len(named) != 1:
-        raise InputError(f"say which column is the target. The columns are: {listing(frame.columns)}")
+        raise InputError(f"name the column of labels as `target`. The columns are: {listing(frame.columns)}")
     return find_column(frame, named[0])
 
 
@@ -85,7 +85,7 @@ def _binary_labels(cells: pd.Series, positives: Sequence[Any]) -> Labels:
     if len(found) > 2 and not wanted:
         raise InputError(
             f"the target {cells.name!r} has {len(found):,} classes: {listing(found, 20)}. "
-            "Tasks are binary, so say which is positive"
+            "Tasks are binary, so name one as `positive`"
         )
     # A column of true and false has the classes 1 and 0 as well, and the other way round.
     synonyms = {"true": "1", "false": "0", "1": "true", "0": "false"}
@@ -94,12 +94,8 @@ def _binary_labels(cells: pd.Series, positives: Sequence[Any]) -> Labels:
         raise InputError(f"positive={unknown[0]!r} is none of the target's classes: {listing(found, 20)}")
 
     labels = classes.isin(wanted).to_numpy(np.uint8)
-    for side, count in (("positive", int(labels.sum())), ("negative", int((labels == 0).sum()))):
-        if count < MIN_CLASS_ROWS:
-            raise InputError(
-                f"only {count} of the {len(labels):,} rows are {side}. Each class needs at least "
-                f"{MIN_CLASS_ROWS}, so that both the pool and the holdout can have some"
-            )
+    if labels.all():
+        raise InputError(f"positive names every class of the target {cells.name!r}; leave one out")
     labels.flags.writeable = False
     return labels
 

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import OneHotEncoder, normalize
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.preprocessing import Normalizer, OneHotEncoder
 
 from alp_gym.items import LARGEST, Floats, Items
 from alp_gym.tables.columns import UNSPACED
@@ -18,6 +18,7 @@ Scale = Literal["none", "column", "row"]
 DENSE_COLUMNS = 1000
 """How many of the most used words or sparse columns are kept for a learner that takes no sparse matrix."""
 _ONE_HOT_CATEGORIES = 100
+_MARKS = 100
 
 
 class Encoder:
@@ -36,7 +37,7 @@ class Encoder:
         if pool.categorical.any():
             self._parts.append(_Categories())
         if pool.has_text:
-            self._parts.append(Words(self._dense))
+            self._parts += _text_parts(pool, DENSE_COLUMNS if self._dense else None)
         return self._join([part.fit_transform(pool) for part in self._parts])
 
     def transform(self, items: Items) -> Any:
@@ -81,20 +82,27 @@ class _SparseNumbers:
         self._kept = None
         if self._dense or self._scale != "none":
             # Hashed features leave most of a million columns empty, and a solver pays for each.
-            columns, uses = np.unique(pool.values.indices, return_counts=True)
+            columns, uses = np.unique(np.append(pool.values.indices, 0), return_counts=True)
             self._kept = np.sort(
                 columns[np.argsort(-uses, kind="stable")[: DENSE_COLUMNS if self._dense else None]]
             )
         stored = np.abs(pool.values.data)
         self._highest = float(stored[stored < LARGEST].max(initial=0))
-        return self.transform(pool)
+        numbers = self._finite(pool)
+        are_counts = np.array_equal(numbers.data, np.abs(numbers.data).round())
+        self._scaler = TfidfTransformer() if are_counts else Normalizer()
+        return numbers if self._scale == "none" else self._scaler.fit_transform(numbers)
 
     def transform(self, items: Items) -> Any:
+        numbers = self._finite(items)
+        return numbers if self._scale == "none" else self._scaler.transform(numbers)
+
+    def _finite(self, items: Items) -> Any:
         numbers = (items.values if self._kept is None else items.values[:, self._kept]).astype(np.float64)
         infinite = np.abs(numbers.data) >= LARGEST
         numbers.data[infinite] = np.sign(numbers.data[infinite]) * self._highest
         np.nan_to_num(numbers.data, copy=False)
-        return numbers if self._scale == "none" else normalize(numbers)
+        return numbers
 
 
 class _Categories:
@@ -108,22 +116,27 @@ class _Categories:
         return self._one_hot.transform(items.values[:, items.categorical])
 
 
-class Words:
-    """TF-IDF of words or, where the texts are single words, of the letter sequences in them."""
+class _Terms:
+    """TF-IDF of one kind of term in the text, times `weight`."""
 
-    def __init__(self, dense: bool) -> None:
-        self._most = DENSE_COLUMNS if dense else None
+    def __init__(self, weight: float, most: int | None, **terms: Any) -> None:
+        self._weight = weight
+        self._tfidf = TfidfVectorizer(sublinear_tf=True, max_features=most, **terms)
 
     def fit_transform(self, pool: Items) -> Any:
-        texts = pool.texts()
-        terms: dict[str, Any] = {"token_pattern": f"[{UNSPACED}]|[^\\W{UNSPACED}]+|[^\\w\\s]"}
-        if np.mean([len(text.split()) for text in texts[:1000]]) < 2:
-            terms = {"analyzer": "char_wb", "ngram_range": (1, 4)}
-        self._tfidf = TfidfVectorizer(
-            strip_accents="unicode", sublinear_tf=True, max_features=self._most, **terms
-        )
         # The extra text keeps the vocabulary from being empty.
-        return self._tfidf.fit_transform([*texts, "."])[:-1]
+        return self._weight * self._tfidf.fit_transform([*pool.texts(), "a."])[:-1]
 
     def transform(self, items: Items) -> Any:
-        return self._tfidf.transform(items.texts())
+        return self._weight * self._tfidf.transform(items.texts())
+
+
+def _text_parts(pool: Items, most: int | None) -> list[_Terms]:
+    if np.mean([len(text.split()) for text in pool.texts()]) < 2:
+        # Names, addresses, or a script without spaces: whole words would seldom recur.
+        return [_Terms(1, most, strip_accents="unicode", analyzer="char_wb", ngram_range=(1, 4))]
+    return [
+        _Terms(1, most, strip_accents="unicode", token_pattern=rf"[{UNSPACED}]|[^\W{UNSPACED}]+"),
+        # Punctuation and emoji often tell classes apart, but at full weight they drown the words.
+        _Terms(0.15, _MARKS, lowercase=False, token_pattern=r"[^\w\s]"),
+    ]

@@ -11,6 +11,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from alp_gym.items import Floats, Items, Labels, Rows
 from alp_gym.learners.base import Learner
+from alp_gym.learners.encoded_pool import EncodedPool
 from alp_gym.seeding import stream
 
 FOLDS = 3
@@ -23,11 +24,12 @@ class ScikitLearner(Learner):
 
     def __init__(self, items: Items, seed: int, estimator: Any, encoder: Any) -> None:
         self._estimator, self._encoder = estimator, encoder
-        self._pool = encoder.fit_transform(items)
+        self._pool = EncodedPool(items, encoder)
         self._fold_of_row = stream(seed, "learner folds").integers(FOLDS, size=len(items))
         self.fit(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.uint8))
 
     def fit(self, rows: Rows, labels: Labels) -> None:
+        self._pool.encode(rows)
         self._model = self._train(rows, labels)
         self._rows, self._labels = np.array(rows), np.array(labels)
         self._held_out: Floats | None = None
@@ -47,16 +49,13 @@ class ScikitLearner(Learner):
         return self._held_out.copy()
 
     def refit_scores(self, left_out: Rows, omissions: Sequence[Rows], prepared: Any = None) -> Floats:
-        scored = self._features(self._rows[left_out]) if prepared is None else prepared
+        scored = self._pool.features(self._rows[left_out]) if prepared is None else prepared
         scores = np.empty((len(omissions), scored.shape[0]))
         for index, omission in enumerate(omissions):
             kept = np.ones(len(self._rows), dtype=bool)
             kept[left_out] = kept[omission] = False
             scores[index] = _scores(self._train(self._rows[kept], self._labels[kept]), scored)
         return scores
-
-    def _features(self, rows: Rows) -> Any:
-        return self._pool.iloc[rows] if hasattr(self._pool, "iloc") else self._pool[rows]
 
     def _cross_validated(self) -> Floats:
         scores = np.full(len(self._rows), 0.5)
@@ -67,7 +66,7 @@ class ScikitLearner(Learner):
         return scores
 
     def _out_of_bag(self) -> Floats:
-        features = self._features(self._rows).astype(np.float32)
+        features = self._pool.features(self._rows).astype(np.float32)
         votes, voters = np.zeros(len(self._rows)), np.zeros(len(self._rows))
         for tree, drawn in zip(self._model.estimators_, self._model.estimators_samples_, strict=True):
             unseen = np.bincount(drawn, minlength=len(self._rows)) == 0
@@ -87,18 +86,19 @@ class ScikitLearner(Learner):
         except ValueError:
             # scikit-learn has no error for "too few rows". If that was the cause, the same rows fit
             # once others join them, under any labels. If not, this raises the real error.
-            others = np.arange(min(_ENOUGH_ROWS, self._pool.shape[0]))
-            self._fit_and_try(np.concatenate([rows, others]), np.concatenate([labels, others % 2]))
+            others = self._pool.sample[:_ENOUGH_ROWS]
+            made_up = np.arange(len(others)) % 2
+            self._fit_and_try(np.concatenate([rows, others]), np.concatenate([labels, made_up]))
             return None
 
     def _fit_clone(self, rows: Rows, labels: Labels) -> Any:
         model = clone(self._estimator)
-        model.fit(self._features(rows), labels.astype(np.int64))
+        model.fit(self._pool.features(rows), labels.astype(np.int64))
         return model
 
     def _fit_and_try(self, rows: Rows, labels: Labels) -> Any:
         model = self._fit_clone(rows, labels)
-        _scores(model, self._features(rows[:1]))  # Nearest neighbours only count their rows now.
+        _scores(model, self._pool.features(rows[:1]))  # Nearest neighbours only count their rows now.
         return model
 
 

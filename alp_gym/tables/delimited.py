@@ -32,8 +32,8 @@ def read_delimited(
     quoting = _quoting(content, layout)
     frame = _parse(content, layout, quoting, dtype=str if as_text else None)
     # pandas guesses types chunk by chunk. Where the guesses differ, go back to what was typed.
-    if mixed := [position for position in frame if frame[position].dtype == object and not as_text]:
-        frame[mixed] = _parse(content, layout, quoting, dtype=str)[mixed]
+    if mixed := [position for position, cells in frame.items() if _is_mixed(cells)]:
+        frame = _parse(content, layout, quoting, dtype=dict.fromkeys(mixed, str))
     frame.index = pd.RangeIndex(layout.rows_above + 2, layout.rows_above + 2 + len(frame))
 
     for position in range(len(layout.header), layout.width):
@@ -45,18 +45,23 @@ def read_delimited(
     return frame
 
 
-def _parse(content: bytes, layout: Layout, quoting: Any, dtype: type | None) -> pd.DataFrame:
+def _is_mixed(cells: pd.Series) -> bool:
+    return cells.dtype == object and pd.api.types.infer_dtype(cells) not in ("string", "empty")
+
+
+def _parse(content: bytes, layout: Layout, quoting: Any, dtype: Any) -> pd.DataFrame:
+    body = io.BytesIO(content)
+    body.seek(layout.body_start)
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
-                io.BytesIO(content),
+                body,
                 sep=layout.separator,
                 skipinitialspace=layout.spaced,
                 quoting=quoting,
                 decimal="," if _decimal_mark(content, layout) == "," else ".",
                 header=None,
                 names=range(layout.width),
-                skiprows=layout.rows_above + 1,
                 skip_blank_lines=False,
                 dtype=dtype,
                 keep_default_na=False,
@@ -64,7 +69,7 @@ def _parse(content: bytes, layout: Layout, quoting: Any, dtype: type | None) -> 
             )
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_many_cells(int(found[1]), layout) from None
+            raise _too_many_cells(layout.rows_above + 1 + int(found[1]), layout) from None
         raise InputError(str(error)) from None
 
 

@@ -21,6 +21,7 @@ _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|index|idx|row|no\.?|nr\.?|#|unnamed: \d+)|.*[a-z](Id|ID)"
 )
 _ROWS_TO_TELL_AN_ID = 20
+_ID_DISTINCT_SHARE = 0.9
 _SPARSE_FROM_COLUMNS = 200
 _SPARSE_UP_TO_SHARE = 0.1
 
@@ -94,21 +95,21 @@ def _as_array(matrix: Any) -> np.ndarray:
 
 def _is_id(name: Any, feature: Feature) -> bool:
     named = bool(_ID_NAME.fullmatch(str(name)))
-    numbers = feature.numbers
+    numbers, rows = feature.numbers, len(feature.numbers)
     if feature.kind == "text":
-        return named and " " not in "".join(feature.original[:100])  # type: ignore[index]
-    if feature.kind not in ("number", "category") or not (named or len(numbers) >= _ROWS_TO_TELL_AN_ID):
+        return named
+    if feature.kind not in ("number", "category") or not (named or rows >= _ROWS_TO_TELL_AN_ID):
         return False
     if feature.kind == "category":
-        return len(feature.categories) >= (0.9 if named else 1) * len(numbers)
-    if named:
-        return bool((np.isnan(numbers) | (numbers == numbers.round())).all()) and (
-            len(pd.unique(numbers)) >= 0.9 * len(numbers) or numbers.max() >= 2**53
-        )
-    # A counter, in any order.
-    return numbers.max() == numbers.min() + len(numbers) - 1 and (
-        np.array_equal(np.sort(numbers), numbers.min() + np.arange(len(numbers)))
-    )
+        return len(feature.categories) >= _ID_DISTINCT_SHARE * rows
+    if (numbers != numbers.round())[~np.isnan(numbers)].any():
+        return False
+    if named:  # From 2**53 on, floats no longer tell ids apart.
+        return len(pd.unique(numbers)) >= _ID_DISTINCT_SHARE * rows or numbers.max() >= 2**53
+    # A counter, perhaps shuffled or with gaps: no number repeats, where a measurement would repeat often.
+    with np.errstate(invalid="ignore"):
+        repeats_by_chance = rows**2 / (2 * (np.ptp(numbers) + 1))
+    return repeats_by_chance >= 10 and len(pd.unique(numbers)) == rows
 
 
 def _assemble(features: dict[Any, Feature], rows: int) -> Items:

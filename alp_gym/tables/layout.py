@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
@@ -29,6 +30,8 @@ class Layout:
     rows_above: int
     header: Record
     width: int
+    body_start: int
+    """In bytes. pandas' own `skiprows` can skip a row too many after an empty one."""
 
 
 def lines(content: bytes) -> io.TextIOWrapper:
@@ -37,7 +40,7 @@ def lines(content: bytes) -> io.TextIOWrapper:
 
 def find_layout(content: bytes, wanted: Collection[str], separators: str = SEPARATORS) -> Layout | None:
     """None where the file has no cell at all."""
-    samples = {separator: _sample(content, separator, spaced=True) for separator in separators}
+    samples = {separator: _sample(content, separator) for separator in separators}
     separator = max(samples, key=lambda candidate: _fit(samples[candidate]))
     if not _fit(samples[separator]) and "," in separators:
         # One column. Its commas, if they are not quoted, belong to the cells.
@@ -46,13 +49,16 @@ def find_layout(content: bytes, wanted: Collection[str], separators: str = SEPAR
     if not any(map(_filled, records)):
         return None
     above = _header_position(records, wanted)
-    typed = _sample(content, separator, spaced=False, rows=above + 1)[-1]
+    reader = csv.reader(lines(content), delimiter=separator)
+    typed = next(islice(reader, above, None), [])
     spaced = len(typed) > 1 and all(cell.startswith(" ") for cell in typed[1:] if cell)
-    return Layout(separator, spaced, above, records[above], max(map(len, records[above:])))
+    body_start = len("".join(islice(lines(content), reader.line_num)).encode())
+    body_start += len(codecs.BOM_UTF8) * content.startswith(codecs.BOM_UTF8)
+    return Layout(separator, spaced, above, records[above], max(map(len, records[above:])), body_start)
 
 
-def _sample(content: bytes, separator: str, *, spaced: bool, rows: int = _SAMPLE_ROWS) -> list[Record]:
-    return list(islice(csv.reader(lines(content), delimiter=separator, skipinitialspace=spaced), rows))
+def _sample(content: bytes, separator: str) -> list[Record]:
+    return list(islice(csv.reader(lines(content), delimiter=separator, skipinitialspace=True), _SAMPLE_ROWS))
 
 
 def _filled(record: Record) -> int:
@@ -74,10 +80,12 @@ def _fit(records: list[Record]) -> float:
     split = [record for record in records if len(record) > 1]
     if 2 * len(split) < len(records) or not split:
         return 0
-    if len(records[0]) == 1 and all(map(_NUMBER.fullmatch, split[0])):
-        return 0  # Not a title and a header, but a header and a number with a decimal comma.
     usual = _usual_length(split)
-    return (len(split) + sum(len(record) == usual for record in split)) / len(records)
+    regular = sum(len(record) == usual for record in split)
+    below = len(records) - records.index(split[0])
+    if len(records[0]) == 1 and (all(map(_NUMBER.fullmatch, split[0])) or regular < 0.7 * (below - 1)):
+        return 0  # Not a title and a table, but one column of decimal commas or of sentences.
+    return (len(split) + regular) / len(records)
 
 
 def _header_position(records: list[Record], wanted: Collection[str]) -> int:

@@ -72,7 +72,8 @@ def _parse_text(cells: pd.Series) -> np.ndarray:
         rarer = min(only_comma, only_point, key=np.sum)
         raise cell_error(cells, rarer, "has another decimal mark than the rest of its column")
     has_comma = bare.str.contains(",").to_numpy(bool)
-    decimal_mark = cells.attrs.get("decimal_mark")
+    # `read_table` notes the mark that the rest of the file uses.
+    decimal_mark = cells.attrs.get("decimal_mark") or ("." if text.str.contains("^[$£]").any() else None)
     if only_comma.any() or (decimal_mark == "," and not only_point.any()):
         bare = bare.str.replace(".", "", regex=False).str.replace(",", ".")
     elif has_comma.any() and not only_point.any() and decimal_mark is None:

@@ -109,15 +109,17 @@ def _as_text(cells: pd.Series) -> pd.Series:
 
 
 def _read_workbook(path: Path, as_text: bool, wanted: Collection[str]) -> pd.DataFrame:
-    """The first sheet that has the wanted columns, or else the first with any cell."""
+    """The first sheet that has the wanted columns, or else the largest."""
     sheets = pd.read_excel(
         path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
     )
     keys = set(map(name_key, wanted))
-    sheet = max(
-        sheets.values(),
-        key=lambda cells: (keys <= set(map(name_key, cells.head(30).to_numpy().flat)), not cells.empty),
+    matching = (
+        cells
+        for cells in sheets.values()
+        if keys and keys <= set(map(name_key, cells.head(30).to_numpy().flat))
     )
+    sheet = next(matching, max(sheets.values(), key=lambda cells: cells.size))
     # As CSV, the sheet's title, header and types are found in the same way as any other file's.
     return read_delimited(sheet.to_csv(header=False, index=False).encode(), as_text, wanted, separators=",")
 

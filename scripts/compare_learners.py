@@ -1,0 +1,99 @@
+"""Measure the built-in learners' holdout AUC, for the tables in docs/your-data.md.
+
+The text tasks are pairs of topics from Debian's `fortunes`. `--embeddings` needs
+`pip install onnxruntime tokenizers huggingface-hub`, and downloads all-MiniLM-L6-v2.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+
+from alp_gym.datasets import BUNDLED, load_task
+from alp_gym.items import Task
+from alp_gym.learners import make_learner
+from alp_gym.seeding import FIRST_TEST_SEED
+
+FORTUNES = Path("/usr/share/games/fortunes")
+TOPICS = [("computers", "politics"), ("science", "work"), ("literature", "perl")]
+LEARNERS = {
+    "forest": ("forest", {}),
+    "forest, min_rows=30": ("forest", {"min_rows": 30}),
+    "linear": ("linear", {}),
+    "svm": ("svm", {}),
+    "bagging": ("bagging", {}),
+}
+REFERENCE = make_pipeline(TfidfVectorizer(), LogisticRegression())
+
+
+def fortunes(topics: tuple[str, str]) -> tuple[list[str], list[str]]:
+    files = {topic: (FORTUNES / topic).read_text(encoding="utf-8").split("\n%\n") for topic in topics}
+    pairs = [(text, topic) for topic, texts in files.items() for text in texts if text.strip()]
+    return [text for text, _ in pairs], [topic for _, topic in pairs]
+
+
+def embed(texts: list[str]) -> np.ndarray:
+    from huggingface_hub import hf_hub_download
+    from onnxruntime import InferenceSession, SessionOptions
+    from tokenizers import Tokenizer
+
+    repository = "Xenova/all-MiniLM-L6-v2"
+    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(128)
+    options = SessionOptions()
+    options.intra_op_num_threads = 1
+    model = InferenceSession(hf_hub_download(repository, "onnx/model.onnx"), options)
+    vectors = []
+    for text in texts:
+        ids = np.array([tokenizer.encode(text).ids])
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        vectors.append(model.run(None, inputs)[0][0].mean(axis=0))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def mean_auc(
+    task: Task, learner: object, options: dict, n_labels: int, quality: float, seeds: range
+) -> float:
+    aucs = []
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        holdout, pool = np.split(rng.permutation(len(task.labels)), [round(0.3 * len(task.labels))])
+        rows = np.arange(min(n_labels, len(pool)))
+        model = make_learner(learner, task.items.take(pool), seed, **options)
+        model.fit(rows, task.labels[pool[rows]] ^ (rng.random(len(rows)) > quality))
+        aucs.append(roc_auc_score(task.labels[holdout], model.score(model.prepare(task.items.take(holdout)))))
+    return float(np.mean(aucs))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--embeddings", action="store_true")
+    parser.add_argument("--splits", type=int, default=10)
+    arguments = parser.parse_args()
+    seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + arguments.splits)
+    tasks = {name: load_task(name) for name in BUNDLED}
+
+    print("Task | labels | quality | default | TF-IDF with logistic regression")
+    for topics in TOPICS:
+        texts, classes = fortunes(topics)
+        name = "/".join(topics)
+        task = tasks[f"text, {name}"] = load_task((texts, classes))
+        if arguments.embeddings:
+            tasks[f"embeddings, {name}"] = load_task((embed(texts), classes))
+        for n_labels, quality in [(200, 1.0), (800, 1.0), (800, 0.75)]:
+            aucs = [mean_auc(task, learner, {}, n_labels, quality, seeds) for learner in ("auto", REFERENCE)]
+            print(name, n_labels, quality, *(f"{auc:.3f}" for auc in aucs), sep=" | ", flush=True)
+
+    print("\nTask (800 labels, quality 0.75)", *LEARNERS, sep=" | ")
+    for name, task in tasks.items():
+        aucs = [mean_auc(task, learner, options, 800, 0.75, seeds) for learner, options in LEARNERS.values()]
+        print(name, *(f"{auc:.3f}" for auc in aucs), sep=" | ", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,166 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from alp_gym.errors import InputError
+from alp_gym.tables import items_from_frame, normalise_answers, parse_numbers, read_table
+from alp_gym.tables.features import IdColumnWarning
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def column(cells):
+    return pd.Series(cells, index=range(2, 2 + len(cells)), name="cost")
+
+
+def items_of(cells):
+    return items_from_frame(column(cells).to_frame())
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["0,02", "1", "1,250"], [0.02, 1, 1.25]),
+        (["$0.02", " $1,234.50", "-$3"], [0.02, 1234.5, -3]),
+        (["$1,234", "5"], [1234, 5]),
+        (["0,5 €", "1.234,5 €", "2 EUR"], [0.5, 1234.5, 2]),
+        (["1\u00a0234,5", "−2"], [1234.5, -2]),
+        (["1.234", "1e-3", "+.5", "５"], [1.234, 0.001, 0.5, 5]),
+        (["85%", "0.9"], [0.85, 0.9]),
+        ([1, "2.5"], [1, 2.5]),
+        ([], []),
+    ],
+)
+def test_numbers_as_people_write_them(cells, numbers):
+    assert parse_numbers(column(cells)).to_dict() == dict(enumerate(numbers, 2))
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["1", "5 cents"], "row 3, column 'cost': '5 cents' is not a number"),
+        (["1", ""], "row 3, column 'cost': an empty cell"),
+        ([1, np.inf], "row 3.*'inf'"),
+        (["1", "1,234"], "row 3.*ambiguous"),
+        (["1.5", "2.5", "2,5"], "row 4.*another decimal mark"),
+        (["$1", "€2"], r"row 3.*is not in \$"),
+        (["1", "1.2.3"], "row 3"),
+    ],
+)
+def test_a_doubtful_number_is_named(cells, message):
+    with pytest.raises(InputError, match=message):
+        parse_numbers(column(cells))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.integers(-(10**11), 10**11), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))
+def test_formatted_amounts_are_read_back(cents, marks):
+    cells = [f"{cent / 100:,.2f}".translate(str.maketrans(",.", marks)) for cent in cents]
+    assert parse_numbers(column(cells)).tolist() == [cent / 100 for cent in cents]
+
+
+def test_answers_have_one_spelling():
+    typed = ["Yes", "yes ", "ＹＥＳ.", 1, "1.0", "1,0", 10, "-1", "0.50", "Not  spam", None, " "]
+    expected = ["yes"] * 3 + ["1"] * 3 + ["10", "-1", "0.5", "not spam", "", ""]
+    assert normalise_answers(column(typed)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "values"),
+    [
+        (["1.5", "?", "#DIV/0!", "n/a", ""], "number", [1.5, *[np.nan] * 4]),
+        (["5 kg", "7.5 kg", ""], "number", [5, 7.5, np.nan]),
+        (["TRUE", "false", ""], "number", [1, 0, np.nan]),
+        ([True, False, None], "number", [1, 0, np.nan]),
+        (pd.array([1, None]), "number", [1, np.nan]),
+        (["Paris", "paris ", "NA", "", "Zu\u0308rich", "Zürich"], "category", [1, 1, 0, np.nan, 2, 2]),
+        (["1", "2", "3+", "1"], "category", [0, 1, 2, 0]),
+        (pd.Categorical([30, 10, 30], categories=[99, 30, 10]), "category", [1, 0, 1]),
+        (["2024-01-31", "31 Jan 2024", "Feb 1, 2024", ""], "date", [45322, 45322, 45323, np.nan]),
+        (["31/01/2024", "01/02/2024", "2024-02-01"], "date", [45322, 45323, 45323]),
+        (["1/31/2024", "2/1/2024 12:00"], "date", [45322, 45323.5]),
+        (pd.to_datetime(["2024-01-31", None]), "date", [45322, np.nan]),
+        ([[1, 2], None, np.array([3, 4])], "vector", [1, 2, np.nan, np.nan, 3, 4]),
+        (["[1.5, -2e-1]", "[3 4]"], "vector", [1.5, -0.2, 3, 4]),
+        (["a fine film", "dull and long", None], "text", []),
+        (["这部电影很好看", "我不喜欢这个"], "text", []),
+    ],
+)
+def test_what_a_column_holds(cells, kind, values):
+    items = items_of(cells)
+    assert items.columns[0].kind == kind
+    np.testing.assert_array_equal(items.dense().ravel(), np.float32(values))
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([*map(str, range(50)), "about 7"], "row 52, column 'cost': 'about 7' is not a number"),
+        (["01/02/2024", "03/04/2024"], "row 2.*day or the month first"),
+        (["2024-01-31", "2024-02-31"], "row 3.*is not a date"),
+        ([[1, 2], [1, 2], [1]], "row 4.*not a list of 2 numbers"),
+        ([1j, 2j], "complex"),
+    ],
+)
+def test_a_doubtful_feature_is_named(cells, message):
+    with pytest.raises(InputError, match=message):
+        items_of(cells)
+
+
+ROWS = 300
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("PassengerId", RNG.permutation(10**6)[:ROWS]),
+        ("tweet_id", 2**62 + np.arange(ROWS)),
+        ("ticket", RNG.permutation(2 * ROWS)[:ROWS]),
+        ("link", [f"img/{n}.png" for n in range(ROWS)]),
+    ],
+)
+def test_an_id_column_is_left_out_with_a_warning(name, cells):
+    frame = pd.DataFrame({name: cells, "x": RNG.random(ROWS)})
+    with pytest.warns(IdColumnWarning, match=name):
+        items = items_from_frame(frame)
+    assert items.digest() == items_from_frame(frame, exclude=[name]).digest()
+
+
+def test_measurements_are_not_taken_for_ids():
+    frame = pd.DataFrame(
+        {
+            "income": RNG.permutation(10**6)[:ROWS],
+            "store_id": RNG.integers(9, size=ROWS),
+            "index": RNG.random(ROWS),
+            "paid": RNG.integers(ROWS, size=ROWS),
+        }
+    )
+    assert items_from_frame(frame).values.shape == (ROWS, 4)
+
+
+def test_unique_words_are_text_when_there_is_nothing_else():
+    words = [f"site{n}.example" for n in range(ROWS)]
+    assert items_of(words).texts() == words
+    with pytest.raises(InputError, match="no column is left"):
+        items_from_frame(pd.DataFrame({"id": words}))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # From pandas' own call of calamine.
+def test_a_table_read_as_text_gives_the_same_items(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "x": [1.5, None, -3],
+            "flag": [True, False, True],
+            "kind": ["a", "b", "a"],
+            "day": pd.to_datetime(["2024-01-31", None, "2024-03-01"]),
+            "note": ["one fine day", "two; or, three", ""],
+        }
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    frame.to_parquet(tmp_path / "t.parquet")
+    tables = [read_table(path, as_text=as_text) for path in tmp_path.iterdir() for as_text in (False, True)]
+    assert {items_from_frame(table).digest() for table in tables} == {items_from_frame(frame).digest()}
