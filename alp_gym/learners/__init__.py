@@ -17,7 +17,7 @@ LEARNERS = ("auto", "forest", "svm", "bagging", "linear")
 _EMBEDDING_FROM_COLUMNS = 128
 
 
-def make_learner(learner: Any, items: Items, seed: int, **options: Any) -> Learner:
+def make_learner(learner: Any, items: Items, seed: int, /, **options: Any) -> Learner:
     """A learner for this pool: one of `LEARNERS`, or any scikit-learn classifier or pipeline."""
     if isinstance(learner, str):
         if learner not in LEARNERS:

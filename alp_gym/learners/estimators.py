@@ -22,6 +22,7 @@ from alp_gym.learners.encoding import Encoder
 from alp_gym.learners.scikit import ScikitLearner
 from alp_gym.seeding import stream
 
+_SCORERS = ("predict_proba", "decision_function")
 INPUTS = ("numbers", "frame", "text")
 _TAKE_FRAMES = (ColumnTransformer, FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 
@@ -85,7 +86,8 @@ def _checked_clone(learner: Any) -> Any:
         raise InputError(f"learner must be an instance: write {learner.__name__}(), with the brackets")
     if not (hasattr(learner, "fit") and hasattr(learner, "get_params")):
         raise InputError(f"learner must be a name or a scikit-learn classifier, not {learner!r}")
-    if not (hasattr(learner, "predict_proba") or hasattr(learner, "decision_function")):
+    # Ask the class, since some estimators (stacking) show these methods only once fitted.
+    if not any(hasattr(owner, name) for owner in (learner, type(learner)) for name in _SCORERS):
         raise InputError(f"{type(learner).__name__} has neither predict_proba nor decision_function")
     return clone(learner)
 

@@ -39,7 +39,10 @@ def items_from_frame(frame: pd.DataFrame, exclude: Iterable[Any] = ()) -> Items:
     if not len(frame):
         raise InputError("the table has no rows")
     excluded = {find_column(frame, name) for name in exclude}
-    features = {name: read_feature(cells) for name, cells in frame.items() if name not in excluded}
+    try:
+        features = {name: read_feature(cells) for name, cells in frame.items() if name not in excluded}
+    except InputError as error:
+        raise InputError(f"{error}. Correct it, or exclude the column") from None
 
     ids = [name for name, feature in features.items() if _is_id(name, feature)]
     if len(ids) == len(features):  # Unique words or numbers are then the items themselves.
@@ -58,6 +61,8 @@ def items_from_frame(frame: pd.DataFrame, exclude: Iterable[Any] = ()) -> Items:
 def items_from_matrix(matrix: Any, exclude: Iterable[Any] = ()) -> Items:
     """The items in an array, a list of rows or of texts, or a sparse matrix."""
     exclude = list(exclude)
+    if isinstance(matrix, list) and matrix and isinstance(matrix[0], dict):
+        return items_from_frame(pd.DataFrame(matrix), exclude)
     if sparse.issparse(matrix):
         check_limit(matrix.shape[0], MAX_ROWS, "rows")
         check_limit(matrix.shape[1], MAX_SPARSE_COLUMNS, "columns")
@@ -71,9 +76,12 @@ def items_from_matrix(matrix: Any, exclude: Iterable[Any] = ()) -> Items:
             return items_from_frame(pd.DataFrame(matrix).infer_objects(), exclude)
 
     if _is_mostly_zero(matrix):
-        names = pd.DataFrame(columns=pd.RangeIndex(matrix.shape[1]))
-        kept = np.delete(np.arange(matrix.shape[1]), [find_column(names, name) for name in exclude])
-        values = _as_sparse(matrix[:, kept] if exclude else matrix)
+        width = matrix.shape[1]
+        if unknown := [name for name in exclude if not (str(name).isdecimal() and int(name) < width)]:
+            raise InputError(f"there is no column {unknown[0]!r}. The columns are 0 to {width - 1}")
+        values = _as_sparse(
+            matrix[:, np.delete(np.arange(width), list(map(int, exclude)))] if exclude else matrix
+        )
         return Items(values, np.zeros(values.shape[1], dtype=bool))
     check_shape(*matrix.shape)
     return items_from_frame(

@@ -51,6 +51,8 @@ def find_layout(content: bytes, wanted: Collection[str], separators: str = SEPAR
     above = _header_position(records, wanted)
     reader = csv.reader(lines(content), delimiter=separator)
     typed = next(islice(reader, above, None), [])
+    if separator == "," and above == len(records[0]) == 1 and any(cell.startswith(" ") for cell in typed):
+        return find_layout(content, wanted, "\t")  # Not a title and a header, but a header and a sentence.
     spaced = len(typed) > 1 and all(cell.startswith(" ") for cell in typed[1:] if cell)
     body_start = len("".join(islice(lines(content), reader.line_num)).encode())
     body_start += len(codecs.BOM_UTF8) * content.startswith(codecs.BOM_UTF8)

@@ -66,6 +66,9 @@ def test_exclude_takes_names_or_positions():
     by_position = load_task((FRAME.to_numpy(), FRAME["z"]), exclude=[1, 2])
     assert by_name.items.values.tolist() == [[0.5], [1.5], [2.5], [3.5]]
     assert by_position.digest() == by_name.digest()
+    assert load_task((FRAME[["x"]].to_dict("records"), FRAME["z"])).digest() == by_name.digest()
+    wide = load_task((sparse.eye(4, 500), FRAME["z"]), exclude=[0])
+    assert np.array_equal(wide.items.dense(), np.eye(4, 500)[:, 1:])
 
 
 def test_the_callers_arrays_are_neither_shared_nor_changed():

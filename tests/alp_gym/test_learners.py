@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, StackingClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
 from sklearn.metrics import roc_auc_score
@@ -84,6 +84,7 @@ def test_every_learner_learns_every_kind_of_data(learner, data):
     ("data", "estimator"),
     [
         ("numbers", LogisticRegression()),
+        ("numbers", StackingClassifier([("bayes", GaussianNB())])),
         ("sparse", MultinomialNB()),
         ("text", make_pipeline(TfidfVectorizer(), LogisticRegression())),
         (
@@ -192,6 +193,7 @@ def test_a_real_error_is_raised_at_the_first_fit(estimator, message):
     [
         ("boosting", {}, "unknown learner 'boosting'.*forest, svm, bagging"),
         ("forest", {"tree": 5}, "no option 'tree'.*min_rows, trees"),
+        ("forest", {"seed": 5}, "no option 'seed'"),
         ("svm", {"trees": 5}, "no option 'trees'.*gamma"),
         (GaussianNB, {}, r"write GaussianNB\(\)"),
         (LinearRegression(), {}, "neither predict_proba nor decision_function"),

@@ -8,7 +8,7 @@ from alp_gym.errors import InputError
 from alp_gym.tables import items_from_frame, normalise_answers, parse_numbers, read_table
 from alp_gym.tables.features import IdColumnWarning
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 
 def column(cells):
@@ -148,7 +148,6 @@ def test_unique_words_are_text_when_there_is_nothing_else():
         items_from_frame(pd.DataFrame({"id": words}))
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # From pandas' own call of calamine.
 def test_a_table_read_as_text_gives_the_same_items(tmp_path):
     frame = pd.DataFrame(
         {

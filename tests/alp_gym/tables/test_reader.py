@@ -109,7 +109,13 @@ def test_one_decimal_comma_settles_the_rest_of_the_file(read, as_text):
 
 
 @pytest.mark.parametrize(
-    "cells", [["1,5", "2,5", "3"], ["fine", "good, cheap", "bad, slow, dear", "so, so, so, so"], ["a", "b"]]
+    "cells",
+    [
+        ["1,5", "2,5", "3"],
+        ["fine", "good, cheap", "bad, slow, dear", "so, so, so, so"],
+        ["hi, you", "ok, then"],
+        ["a", "b"],
+    ],
 )
 def test_one_column_keeps_its_commas(read, cells):
     assert read("\n".join(["only", *cells])).to_dict("list") == {"only": cells}
