@@ -64,6 +64,6 @@ def test_it_counts_labels_where_batches_vary_and_needs_only_the_ledger():
 
 def test_it_explains_its_choice_and_refuses_when_nothing_is_affordable():
     agent = make_agent("crowdbudget")
-    assert "97.3% of the labels at $0.02" in agent.explain(new_requester())
+    assert "97.5% of the labels at $0.02" in agent.explain(new_requester())  # 614 of 614 + 13 + 3
     with pytest.raises(InputError, match="no batch is affordable"):
         agent.choose(new_requester(pool=5))
