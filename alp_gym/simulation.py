@@ -24,6 +24,16 @@ def warm_start_levels(n_levels: int, batches_per_level: int) -> list[int]:
     return list(range(n_levels)) * batches_per_level
 
 
+def labels_in_budget(terms: Terms) -> int:
+    """How many items the whole budget labels at the cheapest level."""
+    cheapest = min(map(terms.batch_micros, range(len(terms.payments))))
+    return terms.budget_micros // cheapest * terms.batch_size
+
+
+def learner_seed(seed: int) -> int:
+    return int(stream(seed, "learner").integers(2**63))
+
+
 @dataclass(frozen=True)
 class Scenario:
     """What all episodes of one environment share. Without a task, each generates its own."""
@@ -49,7 +59,7 @@ class Scenario:
     @property
     def most_labels(self) -> int:
         """No episode gets further into the pool than this."""
-        return self.gold_labels + self.terms.budget_micros // min(self._batch_micros) * self.terms.batch_size
+        return self.gold_labels + labels_in_budget(self.terms)
 
     @property
     def _batch_micros(self) -> list[int]:
@@ -83,8 +93,7 @@ class Simulation:
         # The requester gets its own copy of the items, so only of those that the budget could reach.
         self.pool_rows = pool_rows[: scenario.most_labels]
         pool = Task(task.items.take(self.pool_rows), task.labels[self.pool_rows])
-        learner_seed = int(stream(seed, "learner").integers(2**63))
-        learner = make_learner(scenario.learner, pool.items, learner_seed, **scenario.learner_options)
+        learner = make_learner(scenario.learner, pool.items, learner_seed(seed), **scenario.learner_options)
         gold_rows = np.arange(scenario.gold_labels)
 
         self.market = market
