@@ -1,0 +1,165 @@
+"""The report's figures, each with a panel per setting."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from alp_bench.played import PlayedSetting
+from alp_bench.players import HINDSIGHT
+from alp_bench.records import AUC_UNITS, batches_on_grid, grid, spends
+from alp_bench.results import Results
+from alp_bench.statistics import mean_margin
+from alp_gym.items import Floats
+from alp_gym.money import format_dollars, to_dollars
+
+# Okabe and Ito's colours, and three more.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C564B", "#6A3D9A", "#999933")
+DOLLAR = to_dollars(1)
+PANELS_ACROSS = 3
+LEGEND_CHARACTERS_PER_INCH = 11
+
+
+def curves_figure(results: Results) -> Figure:
+    """Mean AUC against spend, with 95% bands, scaled to the part where the better agents differ."""
+    styles = _styles(results)
+    figure, panels = _panels(results.settings, "Holdout AUC", _handles(styles))
+    for setting, axes in panels:
+        spend, means = grid(setting.terms) * DOLLAR, {}
+        for name, style in styles.items():
+            curves = setting.curves(name, results.repetitions[name]).mean(axis=0) / AUC_UNITS
+            mean, margin = curves.mean(axis=0), mean_margin(curves)
+            axes.plot(spend, mean, **style)
+            axes.fill_between(
+                spend, mean - margin, mean + margin, color=style["color"], alpha=0.13, linewidth=0
+            )
+            means[name] = mean
+        low, high = means[results.baseline][len(spend) // 10], max(mean.max() for mean in means.values())
+        room = max(high - low, 0.001)
+        axes.set_ylim(low - 0.5 * room, high + 0.1 * room)
+        axes.axhline(means[results.baseline].max(), color="#777777", linewidth=0.7, linestyle=":")
+        for jump in setting.markets[0].jumps() if len(setting.markets) == 1 else ():
+            axes.axvline(jump * spend[-1], color="#777777", linewidth=0.7)
+    return figure
+
+
+def payments_figure(results: Results) -> Figure:
+    """The first repetition: each level's true quality, and below it a strip per agent of what it paid."""
+    payments = results.settings[0].terms.payments
+    colours = colormaps["viridis"](0.85 * np.argsort(np.argsort(payments)) / (len(payments) - 1))
+    handles = _handles(
+        {format_dollars(price): {"color": colours[level]} for level, price in enumerate(payments)}
+    )
+    names = [name for name, repetitions in results.repetitions.items() if 0 in repetitions]
+    strip = 0.06
+    figure, panels = _panels(results.settings, "", handles, height=1.9 + 0.17 * len(names))
+    for setting, axes in panels:
+        spend = grid(setting.terms) * DOLLAR
+        quality = setting.quality_at(0, spend / spend[-1])
+        for level, colour in enumerate(colours):
+            # Ever thinner, so that levels of equal quality all show.
+            axes.plot(spend, quality[:, level], color=colour, linewidth=4 - 3 * level / (len(colours) - 1))
+        floor = min(0.5, quality.min())
+        middles = floor - strip * (1.2 + np.arange(len(names)))
+        for name, middle in zip(names, middles, strict=True):
+            levels = setting.records[name][0][0].levels
+            edges = spends(setting.terms, levels) * DOLLAR
+            if len(levels):
+                axes.pcolormesh(
+                    edges, middle + strip * np.array([-0.4, 0.4]), colours[levels][None], rasterized=True
+                )
+        axes.set_yticks([0.5, 0.75, 1, *middles], ["0.5", "quality 0.75", "1", *names], parse_math=False)
+        axes.set_ylim(floor - strip * (len(names) + 1), 1.03)
+        axes.tick_params(labelleft=axes in figure.axes[::PANELS_ACROSS])
+        axes.grid(False)
+    return figure
+
+
+def label_count_figure(results: Results) -> Figure:
+    def count(setting: PlayedSetting, levels: np.ndarray, _: int) -> Floats:
+        return setting.terms.batch_size * batches_on_grid(setting.terms, levels).astype(np.float64)
+
+    return _mean_figure(results, "Labels bought", count)
+
+
+def label_quality_figure(results: Results) -> Figure:
+    """The mean of the market's true quality over the labels bought so far."""
+
+    def quality(setting: PlayedSetting, levels: np.ndarray, repetition: int) -> Floats:
+        shares = spends(setting.terms, levels)[:-1] / setting.terms.budget_micros
+        bought = setting.quality_at(repetition, shares)[np.arange(len(levels)), levels]
+        so_far = np.append(np.nan, np.cumsum(bought) / np.arange(1, len(levels) + 1))
+        return so_far[batches_on_grid(setting.terms, levels)]
+
+    return _mean_figure(results, "Mean label quality", quality)
+
+
+FIGURES: dict[str, Callable[[Results], Figure]] = {
+    "curves": curves_figure,
+    "payments": payments_figure,
+    "label_quality": label_quality_figure,
+    "label_count": label_count_figure,
+}
+
+
+def _mean_figure(
+    results: Results, label: str, of: Callable[[PlayedSetting, np.ndarray, int], Floats]
+) -> Figure:
+    styles = _styles(results)
+    figure, panels = _panels(results.settings, label, _handles(styles), height=2.3)
+    for setting, axes in panels:
+        for name, style in styles.items():
+            episodes = itertools.product(setting.records[name], results.repetitions[name])
+            values = [of(setting, player[index].levels, index) for player, index in episodes]
+            # Rounding keeps a constant from being magnified into its floating-point noise.
+            axes.plot(grid(setting.terms) * DOLLAR, np.mean(values, axis=0).round(6), **style)
+    return figure
+
+
+def _styles(results: Results) -> dict[str, dict[str, Any]]:
+    fixed = {
+        results.baseline: {"color": "#666666", "linewidth": 2},
+        HINDSIGHT: {"color": "black", "linestyle": "--", "linewidth": 1},
+    }
+    looks = itertools.cycle(itertools.product(("-", "-.", ":"), COLOURS))
+    return {
+        name: fixed.get(name) or dict(zip(("linestyle", "color"), next(looks), strict=True), linewidth=1.4)
+        for name in results.repetitions
+    }
+
+
+def _handles(styles: dict[str, dict[str, Any]]) -> dict[str, Line2D]:
+    return {name: Line2D([], [], **{**style, "linewidth": 2.5}) for name, style in styles.items()}
+
+
+def _panels(
+    settings: Sequence[PlayedSetting], label: str, legend: dict[str, Line2D], height: float = 2.8
+) -> tuple[Figure, Iterator[tuple[PlayedSetting, Axes]]]:
+    across, down = min(len(settings), PANELS_ACROSS), math.ceil(len(settings) / PANELS_ACROSS)
+    width, height = (7, 1.4 * height) if across == 1 else (4 * across, height)
+    legend_across = max(1, int(LEGEND_CHARACTERS_PER_INCH * width) // (6 + max(map(len, legend))))
+    figure = Figure(
+        (width, down * height + 0.3 * math.ceil(len(legend) / legend_across)), layout="constrained"
+    )
+    for index, setting in enumerate(settings):
+        axes = figure.add_subplot(down, across, index + 1)
+        axes.set_title(str(setting), fontsize=11, parse_math=False)
+        axes.set_xlim(0, to_dollars(setting.terms.budget_micros))
+        axes.set_xlabel("Spend ($)" if index + across >= len(settings) else "")
+        axes.set_ylabel("" if index % across else label)
+        axes.ticklabel_format(useOffset=False)
+        axes.grid(alpha=0.2)
+    drawn = figure.legend(
+        list(legend.values()), list(legend), loc="outside upper center", ncols=legend_across, frameon=False
+    )
+    for text in drawn.get_texts():
+        text.set_parse_math(False)
+    return figure, zip(settings, figure.axes, strict=True)

@@ -1,0 +1,76 @@
+"""Intervals and tests over paired repetitions."""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
+
+from alp_gym.items import Floats
+from alp_gym.seeding import stream
+
+RESAMPLES = 10_000
+CURVE_RESAMPLES = 2_000
+# With fewer values the bootstrap is far too sure of itself.
+LEAST_TO_RESAMPLE = 5
+SIGNIFICANCE = 0.05
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+
+def mean_margin(values: Floats) -> Floats:
+    """Half of Student's t interval for the mean along the first axis. It holds for few values too."""
+    if len(values) < 2:
+        return np.full(values.shape[1:], np.nan)
+    return stdtrit(len(values) - 1, 1 - SIGNIFICANCE / 2) * values.std(axis=0, ddof=1) / np.sqrt(len(values))
+
+
+def mean_estimate(values: Floats) -> Estimate:
+    """NaN stands for no value."""
+    values = values[~np.isnan(values)]
+    mean, margin = float(values.mean()) if len(values) else np.nan, float(mean_margin(values))
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def percentile_estimate(value: float, resampled: Floats) -> Estimate:
+    if not len(resampled):
+        return Estimate(value)
+    return Estimate(value, *np.quantile(resampled, [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2]).tolist())
+
+
+@functools.lru_cache(maxsize=4)
+def resample_counts(n: int, resamples: int) -> Floats:
+    """How often each resample (a row) draws each repetition. The same for all agents, to keep pairs."""
+    size = resamples if n >= LEAST_TO_RESAMPLE else 0
+    return stream(0, "bootstrap").multinomial(n, np.full(n, 1 / n), size).astype(np.float64)
+
+
+def bca_p_values(differences: Floats) -> tuple[float, float]:
+    """One-sided p-values of a mean above zero and of one below: where a BCa bound would just touch zero."""
+    means = resample_counts(len(differences), RESAMPLES) @ differences / len(differences)
+    if not len(means):
+        return np.nan, np.nan
+    if not differences.any():
+        return 1.0, 1.0
+    least = 1 / (RESAMPLES + 1)
+    below_zero = _share_below(means, 0.0)
+    p_above = below_zero
+    if 0 < below_zero < 1:
+        centred = differences - differences.mean()
+        acceleration = np.sum(centred**3) / (6 * np.sum(centred**2) ** 1.5)
+        bias = ndtri(_share_below(means, differences.mean()))
+        shifted = ndtri(below_zero) - bias
+        p_above = float(ndtr(shifted / (1 + acceleration * shifted) - bias))
+    return max(p_above, least), max(1 - p_above, least)
+
+
+def _share_below(values: Floats, threshold: float) -> float:
+    return float(np.mean(values < threshold) + np.mean(values == threshold) / 2)
