@@ -1,0 +1,142 @@
+"""The items: their cells as typed, and their features in order of purchase.
+
+Features are stored too, because reading them from the cells takes longer than a whole decision.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from alp_agents.campaign.sources import Source, file_digests, new_ids, opened
+from alp_agents.campaign.store import Database, read_fact, write_fact
+from alp_gym.errors import InputError
+from alp_gym.items import Column, Items, Rows
+from alp_gym.seeding import stream
+from alp_gym.tables import find_column, items_from_frame
+from alp_gym.tables.names import cell_error, listing, name_key
+
+_ITEMS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class ItemTable:
+    """All the items, in the order in which they were given. `layout` is what is stored about them."""
+
+    cells: pd.DataFrame
+    ids: pd.Series
+    items: Items
+    layout: dict[str, Any]
+
+    def save(self, database: Database, seed: int) -> None:
+        """Add the items that are not stored yet, and write the pool anew."""
+        stored = count_items(database)
+        cells = map(_to_json, self.cells.iloc[stored:].to_numpy(object).tolist())
+        rows = zip(range(stored, len(self.ids)), self.ids.iloc[stored:].tolist(), cells, strict=True)
+        database.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
+
+        # Sorting by a number per item keeps the order of the old items when new ones join them.
+        turns = stream(seed, "order").random(len(self.ids))
+        order = np.arange(len(turns)) if self.layout["keep_order"] else np.argsort(turns)
+        database.execute("DELETE FROM pool")
+        database.executemany("INSERT INTO pool VALUES (?, ?, ?, ?)", _pool_rows(self.items, order))
+        features = [asdict(column) for column in self.items.columns]
+        write_fact(database, "items", self.layout | {"features": features, "sparse": self.items.is_sparse})
+
+
+def read_items(source: Source, id_column: str, exclude: Iterable[str], keep_order: bool) -> ItemTable:
+    with opened(source, [id_column]) as cells:
+        ids = new_ids(cells, id_column)
+        excluded = [ids.name, *(find_column(cells, name) for name in exclude)]
+        layout = {
+            "columns": list(cells.columns),
+            "id_column": ids.name,
+            "excluded": excluded,
+            "decimal_mark": cells.attrs.get("decimal_mark"),
+            "keep_order": bool(keep_order),
+            "file_digests": file_digests(source),
+        }
+        return ItemTable(cells, ids.reset_index(drop=True), items_from_frame(cells, excluded), layout)
+
+
+def with_more_items(database: Database, source: Source) -> ItemTable:
+    """The stored items and then those in `source`, less any that are stored already."""
+    layout, known = read_fact(database, "items"), load_ids(database)
+    old = load_cells(database, known.index)
+    with opened(source, layout["columns"]) as given:
+        if sorted(map(name_key, given.columns)) != sorted(map(name_key, old.columns)):
+            raise InputError(f"the columns must be {listing(old.columns)}, not {listing(given.columns)}")
+        new = given[[find_column(given, name) for name in old.columns]].set_axis(old.columns, axis=1)
+        ids = new_ids(new, layout["id_column"])
+        positions = pd.Index(known).get_indexer(ids)
+        differs = (positions >= 0) & (new.to_numpy(object) != old.to_numpy(object)[positions]).any(axis=1)
+        if differs.any():
+            raise cell_error(ids, differs, "is already the id of an item with other cells")
+
+        cells = pd.concat([old.set_axis("of the stored item " + known), new[positions < 0]])
+        layout["decimal_mark"] = layout["decimal_mark"] or given.attrs.get("decimal_mark")
+        cells.attrs["decimal_mark"] = layout["decimal_mark"]
+        layout["file_digests"] += file_digests(source)
+        all_ids = pd.concat([known, ids[positions < 0]], ignore_index=True)
+        return ItemTable(cells, all_ids, items_from_frame(cells, layout["excluded"]), layout)
+
+
+def count_items(database: Database) -> int:
+    return int(database.execute("SELECT coalesce(max(item) + 1, 0) FROM items").fetchone()[0])
+
+
+def load_ids(database: Database) -> pd.Series:
+    return pd.Series([id_ for (id_,) in database.execute("SELECT id FROM items ORDER BY item")], dtype=str)
+
+
+def load_cells(database: Database, items: Iterable[int]) -> pd.DataFrame:
+    """These items' cells as typed, in the order asked for."""
+    query = "SELECT cells FROM json_each(?) AS asked JOIN items ON item = asked.value ORDER BY asked.key"
+    rows = database.execute(query, [json.dumps([int(item) for item in items])])
+    columns = read_fact(database, "items")["columns"]
+    return pd.DataFrame([json.loads(cells) for (cells,) in rows], columns=columns, dtype=str)
+
+
+def load_pool(database: Database, reach: int) -> tuple[Rows, Items]:
+    """The first `reach` items of the pool and any others that were posted or are gold, in pool order."""
+    touched = "SELECT item FROM postings UNION SELECT item FROM gold"
+    return _load(database, f"place < ? OR item IN ({touched})", [reach])
+
+
+def pool_in_parts(database: Database) -> Iterator[tuple[Rows, Items]]:
+    for start in range(0, count_items(database), _ITEMS_AT_ONCE):
+        yield _load(database, "place >= ? AND place < ?", [start, start + _ITEMS_AT_ONCE])
+
+
+def _pool_rows(items: Items, order: Rows) -> Iterator[tuple[int, int, bytes, str]]:
+    for start in range(0, len(order), _ITEMS_AT_ONCE):
+        part = order[start : start + _ITEMS_AT_ONCE]
+        numbers = items.dense(part).astype("<f4")
+        originals = [list(map(str, cells[part])) for cells in items.originals.values()]
+        for row, item in enumerate(part.tolist()):
+            yield start + row, item, numbers[row].tobytes(), _to_json([cells[row] for cells in originals])
+
+
+def _load(database: Database, condition: str, arguments: list[int]) -> tuple[Rows, Items]:
+    query = f"SELECT item, numbers, originals FROM pool WHERE {condition} ORDER BY place"
+    numbers, blobs, spelt = zip(*database.execute(query, arguments), strict=True)
+    layout = read_fact(database, "items")
+    columns = tuple(Column(**c | {"categories": tuple(c["categories"])}) for c in layout["features"])
+    categorical = np.repeat([c.kind == "category" for c in columns], [c.width for c in columns])
+    values = np.frombuffer(b"".join(blobs), "<f4").reshape(len(numbers), len(categorical))
+    cells = np.array(json.loads(f"[{','.join(spelt)}]"), dtype=object).T
+    originals = {
+        column.name: texts.astype("datetime64[us]") if column.kind == "date" else texts
+        for column, texts in zip((c for c in columns if c.kind in ("text", "date")), cells, strict=True)
+    }
+    stored = sparse.csr_matrix(values) if layout["sparse"] else values
+    return np.array(numbers), Items(stored, categorical, columns, originals)
+
+
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

@@ -1,0 +1,31 @@
+"""Batch sizes that start small and grow, so that a campaign of any size takes about `ROUNDS` rounds.
+
+Each round gets GROWTH times the share of the one before. It is a share of the money or of the items,
+whichever would run out first at the chosen price.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from alp_agents.campaign.settings import SMALLEST_BATCH
+
+ROUNDS = 34
+GROWTH = 1.08
+CAUTIOUS_ROUNDS = 38
+
+
+def batch_size(rounds_done: int, in_reach: int, last_size: int, labels_at_price: int) -> int:
+    """How many items to post, of the `in_reach` that the money and the pool could still give."""
+    size = in_reach / (GROWTH ** np.arange(max(ROUNDS - rounds_done, 1))).sum()
+    if rounds_done < CAUTIOUS_ROUNDS:
+        # An agent may only be trying a price, and a round's money buys many bad labels at a low one.
+        size = min(size, 2 * last_size, labels_at_price)
+    size = max(round(size / SMALLEST_BATCH), 1) * SMALLEST_BATCH
+    return size if in_reach - size >= SMALLEST_BATCH else in_reach
+
+
+def rounds_to_use(share: float) -> int:
+    """How many rounds it takes to use this share of the money or of the items."""
+    used = np.cumsum(GROWTH ** np.arange(ROUNDS))
+    return int(np.searchsorted(used / used[-1], share))

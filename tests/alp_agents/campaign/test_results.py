@@ -1,0 +1,213 @@
+"""Results as platforms export them, and as they really come back."""
+
+import csv
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from alp_agents.campaign import Campaign
+from alp_gym.errors import InputError
+
+MTURK_COLUMNS = (
+    "HITId,HITTypeId,Title,Description,Keywords,Reward,CreationTime,MaxAssignments,RequesterAnnotation,"
+    "AssignmentDurationInSeconds,AutoApprovalDelayInSeconds,Expiration,NumberOfSimilarHITs,LifetimeInSeconds,"
+    "AssignmentId,WorkerId,AssignmentStatus,AcceptTime,SubmitTime,AutoApprovalTime,ApprovalTime,"
+    "RejectionTime,RequesterFeedback,WorkTimeInSeconds,LifetimeApprovalRate,Last30DaysApprovalRate,"
+    "Last7DaysApprovalRate,Input.id,Input.x,Answer.label,Approve,Reject"
+)
+ADD_MTURK = "add c results.csv --id-column Input.id --label-column Answer.label"
+
+
+def write_mturk(*rows):
+    """Each row is "id worker answer status"."""
+    columns = MTURK_COLUMNS.split(",")
+    with open("results.csv", "w", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\r\n")
+        writer.writerow(columns)
+        for id_, worker, answer, status in map(str.split, rows):
+            cells = {"Input.id": id_, "WorkerId": worker, "AssignmentId": f"A{id_}{worker}"}
+            cells |= {"Answer.label": answer.replace("_", " "), "AssignmentStatus": status}
+            writer.writerow([cells.get(name, "a, b") for name in columns[:-2]])
+
+
+def table(text, columns=("id", "label")):
+    return pd.DataFrame([row.split(":") for row in text.split()], columns=list(columns))
+
+
+def labels(campaign):
+    exported = campaign.export()
+    return dict(zip(exported["id"], exported["label"], strict=True))
+
+
+def money(campaign):
+    return campaign.ledger().money.spent, campaign.ledger().money.reserved
+
+
+def test_mechanical_turk_with_three_workers_a_fee_and_rejected_work(start, run):
+    campaign = start(labels_per_item=3, fee=0.2)
+    campaign.next()
+    assert money(campaign) == (0, 3.6)
+    write_mturk(
+        *("007 a Yes Approved", "007 b yes Submitted", "007 c No Approved"),
+        *("001 a yes Rejected", "001 b no Approved", "001 c Cannot_determine Approved"),
+    )
+    output = run(ADD_MTURK, "--leave-out", "AssignmentStatus=rejected")
+    assert "Added 5 answers for $0.60. Unusable, and charged: 1. Left out, and not charged: 1." in output
+    assert labels(campaign) == {"001": "no", "007": "yes"}
+    assert money(campaign) == (0.6, 3.0)
+
+
+def test_toloka_with_cells_that_span_lines_and_expired_rows(start, run):
+    campaign = start()
+    campaign.next()
+    Path("results.tsv").write_text(
+        "INPUT:id\tINPUT:text\tOUTPUT:result\tGOLDEN:result\tASSIGNMENT:assignment_id\tASSIGNMENT:status\n"
+        '000\t"two\nlines, ""quoted"""\tyes\t\tsuite1\tAPPROVED\n'
+        "001\tplain\tno\t\tsuite1\tAPPROVED\n"
+        "\t\t\t\t\t\n"
+        "002\tplain\t\t\tsuite2\tEXPIRED\n"
+        "003\tplain\t\t\tsuite2\tEXPIRED\n"
+        "002\tplain\tno\t\tsuite3\tAPPROVED\n"
+    )
+    assert "Rows without an answer: 2" in run(
+        "add c results.tsv --id-column INPUT:id --label-column OUTPUT:result"
+    )
+    assert labels(campaign) == {"000": "yes", "001": "no", "002": "no"}
+    assert money(campaign) == (0.3, 0.7)
+
+
+def test_label_studio_with_both_id_and_ID_and_a_revised_annotation(start, items):
+    campaign = start(items().rename(columns={"id": "ID"}), id_column="ID")
+    campaign.next()
+    export = "ID,annotation_id,annotator,id,sentiment\n004,1,1,001,{}\n005,2,1,002,no\n"
+    Path("first.csv").write_text(export.format("yes"))
+    Path("second.csv").write_text(export.format("no"))
+    campaign.add("first.csv", label_column="sentiment")
+    assert labels(campaign) == {"004": "yes", "005": "no"}
+    done = campaign.add("second.csv", label_column="sentiment")
+    assert (done.new, done.revised, done.charged) == (0, 1, 0)
+    campaign.add("first.csv", label_column="sentiment")
+    assert labels(campaign) == {"004": "no", "005": "no"}
+    assert campaign.undo() == "second.csv"
+    assert labels(campaign) == {"004": "yes", "005": "no"}
+    assert money(campaign) == (0.2, 0.8)
+
+
+def test_a_later_export_adds_only_its_new_rows_and_takes_back_rejected_work(start, run):
+    campaign = start(labels_per_item=3)
+    campaign.next()
+    write_mturk("000 a yes Submitted", "001 a yes Submitted")
+    run(ADD_MTURK)
+    write_mturk("000 a yes Approved", "000 b yes Submitted", "001 a yes Rejected")
+    run(ADD_MTURK, "--leave-out", "AssignmentStatus=Rejected")
+    assert campaign.export()[["id", "answers"]].to_numpy().tolist() == [["000", 2]]
+    assert money(campaign) == (0.2, 2.8)
+    campaign.undo()
+    assert labels(campaign) == {"000": "yes", "001": "yes"}
+
+
+def test_the_same_results_again_leave_the_file_as_it_is(start, answers):
+    campaign = start()
+    results = answers(campaign.next())
+    campaign.add(results)
+    campaign.next()
+    before = Path("c/campaign.sqlite").read_bytes()
+    resaved = results.assign(label=results["label"].str.upper(), worker_id="w")[::-1]
+    for again in (results, results[:3], resaved):
+        assert campaign.add(again).repeated == len(again)
+    assert Path("c/campaign.sqlite").read_bytes() == before
+
+
+@given(st.lists(st.sets(st.tuples(st.integers(0, 9), st.integers(0, 2)), min_size=1), min_size=1, max_size=4))
+@settings(max_examples=15, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+def test_overlapping_parts_charge_each_answer_once(start, parts):
+    Path("c/campaign.sqlite").unlink(missing_ok=True)
+    campaign = start(labels_per_item=3)
+    campaign.next()
+    for part in parts:
+        rows = [(f"{item:03d}", worker, "yes") for item, worker in part]
+        campaign.add(pd.DataFrame(rows + rows[:1], columns=["id", "WorkerId", "label"]))
+    returned = len(set().union(*parts))
+    assert money(campaign) == (returned / 10, (30 - returned) / 10)
+
+
+def test_parts_without_workers_are_never_guessed_at(start):
+    campaign = start(labels_per_item=3)
+    campaign.next()
+    campaign.add(table("000:yes 001:no"))
+    with pytest.raises(InputError, match="row 0: item '000' has the answer 'yes' already"):
+        campaign.add(table("000:yes 001:yes"))
+    assert campaign.add(table("000:yes 001:yes"), worker="second").new == 2
+    assert campaign.add(table("001:yes 000:yes"), worker="second").new == 0
+    assert campaign.add(table("000:yes 001:no 000:yes 001:yes 000:yes")).new == 1
+
+
+def test_more_answers_than_ordered_are_charged_only_if_workers_differ(start):
+    campaign = start()
+    campaign.next()
+    with pytest.raises(InputError, match="row 1: item '000' has all the answers that were ordered"):
+        campaign.add(table("000:yes 000:yes"))
+    campaign.add(table("000:yes:a 000:no:b 000:no:c", ["id", "label", "who"]), worker_column="who")
+    assert labels(campaign) == {"000": "no"}
+    assert money(campaign) == (0.3, 0.9)
+
+
+def test_an_item_with_no_usable_answer_is_charged_and_posted_again_last(start, items):
+    campaign = start(items(4), batch_size=2)
+    campaign.next()
+    first = table("000:unclear 001:yes")
+    campaign.add(first)
+    assert campaign.next().items["id"].tolist() == ["002", "003"]
+    campaign.add(table("002:maybe 003:no"), unusable=["Maybe"])
+    assert campaign.next().items["id"].tolist() == ["000", "002"]
+    assert campaign.add(first[::-1]).new == 0
+    assert campaign.add(table("000:unclear 002:true"), means={"true": "yes"}, batch=3).new == 2
+    assert money(campaign) == (0.6, 0)
+    assert labels(campaign) == {"001": "yes", "002": "yes", "003": "no"}
+
+
+def test_late_answers_for_a_cancelled_batch_are_charged_at_its_price(start, items):
+    campaign = start(items(3), batch_size=2, payments=[0.5, 0.9])
+    campaign.next()
+    campaign.cancel()
+    campaign.extend(payments=[0.1])
+    assert campaign.next().items["id"].tolist() == ["002", "000"]
+    assert campaign.add(table("000:yes 001:no")).charged == 1.0
+    assert campaign.add(table("000:no 002:no")).charged == 0.2
+    assert campaign.export()["price"].tolist() == [0.5, 0.5, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (
+            "7,yes",
+            "results.csv: row 3, column 'id': '7' is not the id of an item in this campaign, though '007' is",
+        ),
+        (",yes", "row 3, column 'id': an empty cell is not the id"),
+        ("001,yess", "row 3, column 'label': 'yess' is neither 'no' nor 'yes'"),
+        ("150,yes", "row 3: item '150' was not posted"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_imported(start, row, message):
+    start().next()
+    Path("results.csv").write_text(f"id,label\n000,yes\n{row}\n002,no\n")
+    with pytest.raises(InputError, match=message):
+        Campaign("c").add("results.csv")
+    assert money(Campaign("c")) == (0, 1)
+
+
+def test_undo_goes_back_one_import_at_a_time_and_a_file_can_be_added_anew(start):
+    campaign = start()
+    campaign.next()
+    campaign.add(table("000:yes"))
+    campaign.add(table("001:no"))
+    campaign.undo()
+    assert (labels(campaign), money(campaign)) == ({"000": "yes"}, (0.1, 0.9))
+    campaign.undo()
+    with pytest.raises(InputError, match="no import to undo"):
+        campaign.undo()
+    assert campaign.add(table("001:no")).new == 1
