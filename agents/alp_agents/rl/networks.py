@@ -34,7 +34,11 @@ SB3_POLICIES = {
     "stable_baselines3.common.policies": ("mlp", "Tanh", _ACTOR),
     "sb3_contrib.common.maskable.policies": ("mlp", "Tanh", _ACTOR),
     "stable_baselines3.dqn.policies": ("mlp", "ReLU", r"q_net\.q_net\.\d+"),
-    "alp_agents.rl.shared": ("shared", "SiLU", r"(mlp_extractor\.actor|q_net\.q_net)\.(encode|compare|score)"),
+    "alp_agents.rl.shared": (
+        "shared",
+        "SiLU",
+        r"(mlp_extractor\.actor|q_net\.q_net)\.(encode|compare|score)",
+    ),
 }
 
 

@@ -90,7 +90,9 @@ class Policy(ObservingAgent):
             np.savez_compressed(file, **arrays)
 
 
-def save_policy(model: Any, path: str | os.PathLike[str], env: Any = None, deterministic: bool = True) -> None:
+def save_policy(
+    model: Any, path: str | os.PathLike[str], env: Any = None, deterministic: bool = True
+) -> None:
     """Save an SB3 model's weights with the warm start, normalization and stacking of its environment."""
     Policy.of_model(model, env, deterministic=deterministic).save(path)
 

@@ -1,0 +1,64 @@
+"""A training run's state on disk, as tensors and plain values alone."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from alp_agents.rl.atomic import replacing
+from alp_agents.rl.sb3_files import read_tensors
+from alp_gym.errors import InputError
+
+FORMAT_VERSION = 1
+_REPLAY_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
+
+
+def save_checkpoint(
+    path: Path, model: Any, recipe: dict[str, Any], evaluations: list[dict[str, Any]]
+) -> None:
+    checkpoint = {
+        "format_version": FORMAT_VERSION,
+        "recipe": recipe,
+        "steps": model.num_timesteps,
+        "evaluations": evaluations,
+        "parameters": model.get_parameters(),
+    }
+    if (replay := getattr(model, "replay_buffer", None)) is not None:
+        arrays = {name: torch.from_numpy(getattr(replay, name)[: replay.size()]) for name in _REPLAY_ARRAYS}
+        checkpoint["replay"] = {"position": replay.pos, "full": replay.full, **arrays}
+    with replacing(path) as file:
+        torch.save(checkpoint, file)
+
+
+def read_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Any]:
+    """Refuses a checkpoint that another recipe made."""
+    advice = "Choose another --out, or start again with --overwrite"
+    try:
+        checkpoint = read_tensors(path.read_bytes())
+    except InputError as error:
+        raise InputError(f"cannot continue from {path}: {error}. {advice}") from error
+    if checkpoint["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} is from a newer alp-gym. {advice}")
+    if changed := [name for name, value in recipe.items() if checkpoint["recipe"].get(name) != value]:
+        name = changed[0]
+        raise InputError(
+            f"{path.parent} holds a run with {name} {checkpoint['recipe'].get(name)}, "
+            f"not {recipe[name]}. {advice}"
+        )
+    return checkpoint
+
+
+def restore(model: Any, checkpoint: dict[str, Any]) -> None:
+    model.set_parameters(checkpoint["parameters"])
+    model.num_timesteps = checkpoint["steps"]
+    if stored := checkpoint.get("replay"):
+        replay = model.replay_buffer
+        for name in _REPLAY_ARRAYS:
+            getattr(replay, name)[: len(stored[name])] = stored[name].numpy()
+        replay.pos, replay.full = stored["position"], stored["full"]
+        # The episodes in progress are lost, so no return of several steps may run on into the next.
+        last = replay.pos - 1
+        replay.timeouts[last] += 1 - replay.dones[last]
+        replay.dones[last] = 1

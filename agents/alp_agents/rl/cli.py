@@ -1,0 +1,129 @@
+"""The `alp-train` command."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from alp_agents.rl import defaults
+from alp_bench.specs import load_object, parse_spec, split_list
+from alp_gym.commands import import_extra, run_command
+from alp_gym.errors import InputError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _option(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+@app.command(no_args_is_help=True)
+def train(
+    algorithm: Annotated[str, typer.Argument(help=f"One of {', '.join(defaults.HYPERPARAMETERS)}.")],
+    steps: Annotated[int, typer.Option(help="Batches to buy in all. Raise it to go on.")] = defaults.STEPS,
+    out: Annotated[Path | None, _option("The policy's file. Default: runs/ALGORITHM.npz.")] = None,
+    seed: Annotated[int, typer.Option(help="For the network and the episodes.")] = 0,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Start again, and replace --out.")] = False,
+    dataset: Annotated[list[str] | None, _option("A name or a table. Default: synthetic.", "NAME")] = None,
+    target: Annotated[str | None, _option("Your table's column of labels.", "COLUMN")] = None,
+    positive: Annotated[list[str] | None, _option("The positive class. Repeat it for more.", "CLASS")] = None,
+    exclude: Annotated[list[str] | None, _option("A column to leave out. Repeat it too.", "COLUMN")] = None,
+    learner: Annotated[str | None, _option("forest, svm, bagging, linear or module:name.", "NAME")] = None,
+    market: Annotated[
+        list[str] | None,
+        _option("A name, a table of prices and accuracies, or module:function. Default: random.", "NAME"),
+    ] = None,
+    payments: Annotated[list[str] | None, _option("In dollars. Default: 0.02,0.14,0.25.", "A,B")] = None,
+    budget: Annotated[list[float] | None, _option("In dollars. Default: 150.")] = None,
+    batch_size: Annotated[int | None, _option("Labels per batch. Default: 10.")] = None,
+    warm_start: Annotated[int | None, _option("Opening batches per level. Default: 0.")] = None,
+    labels_per_item: Annotated[int | None, _option("Fused by majority vote. Default: 1.")] = None,
+    gold_labels: Annotated[int | None, _option("True labels that the requester has. Default: 0.")] = None,
+    errors: Annotated[str | None, _option("The kind of workers' errors, or one per payment.", "KIND")] = None,
+    reward: Annotated[str, typer.Option(help=f"One of {', '.join(defaults.REWARD_SCALES)}.")] = "regret",
+    network: Annotated[str, typer.Option(help="shared (across levels), or SB3's mlp.")] = "shared",
+    hyperparameter: Annotated[
+        list[str] | None, _option("A keyword of the SB3 algorithm, as in gamma=0.99.", "NAME=VALUE")
+    ] = None,
+    envs: Annotated[
+        int | None, _option(f"Environments. Default: one per core, and at least {defaults.LEAST_ENVS}.")
+    ] = None,
+    parallel: Annotated[bool, typer.Option("--parallel/--serial", help="A process per environment.")] = True,
+    checkpoint_steps: Annotated[
+        int, typer.Option(help="Evaluate and save this often.")
+    ] = defaults.CHECKPOINT_STEPS,
+    evaluation_episodes: Annotated[
+        int, typer.Option(help="At each checkpoint, on seeds that training never uses.")
+    ] = defaults.EVALUATION_EPISODES,
+) -> None:
+    """Train a policy and save it. The same command continues from its last checkpoint.
+
+    Repeat --dataset, --market, --payments or --budget, and the environments take the values in turn.
+    """
+    import_extra("sb3_contrib", "rl")
+    import_extra("tensorboard", "rl")
+    from joblib import cpu_count
+
+    from alp_agents.rl import training
+    from alp_agents.rl.recipe import Recipe
+
+    common = {
+        "target": target,
+        "positive": positive,
+        "exclude": exclude,
+        "learner": learner and load_object(learner),
+        "batch_size": batch_size,
+        "warm_start": warm_start,
+        "labels_per_item": labels_per_item,
+        "gold_labels": gold_labels,
+        "errors": split_list(errors) if errors and "," in errors else errors,
+    }
+    varied = {
+        "dataset": dataset,
+        "market": market and [load_object(text) for text in market],
+        "payments": payments and [_prices(text) for text in payments],
+        "budget": budget,
+    }
+    environments = _in_turn(common, varied)
+    if envs is None:
+        envs = max(defaults.LEAST_ENVS, min(cpu_count(), defaults.MOST_DEFAULT_ENVS), len(environments))
+    hyperparameters = parse_spec(f"--hyperparameter({', '.join(hyperparameter or ())})")
+    if hyperparameter and not hyperparameters.options:
+        raise InputError(f"write each --hyperparameter as name=value, not {hyperparameter[0]!r}")
+    recipe = Recipe(algorithm, environments, reward, network, seed, envs, hyperparameters.options)
+    out = Path(os.path.expanduser(out or f"runs/{algorithm}.npz"))
+    try:
+        training.train(
+            recipe,
+            out,
+            steps,
+            checkpoint_steps=checkpoint_steps,
+            evaluation_episodes=evaluation_episodes,
+            parallel=parallel,
+            overwrite=overwrite,
+        )
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Without --overwrite, the command continues from its last checkpoint.", err=True)
+        raise
+    typer.echo(f"Policy: {out}\nCheckpoints and TensorBoard logs: {training.run_folder(out)}")
+
+
+def _in_turn(common: dict[str, Any], varied: dict[str, Any]) -> list[dict[str, Any]]:
+    given = {name: [value] for name, value in common.items() if value is not None}
+    given |= {name: values for name, values in varied.items() if values}
+    count = max(map(len, given.values()), default=1)
+    return [{name: values[index % len(values)] for name, values in given.items()} for index in range(count)]
+
+
+def _prices(text: str) -> list[float]:
+    try:
+        return [float(price.removeprefix("$")) for price in split_list(text)]
+    except ValueError as error:
+        raise InputError(f"--payments must be prices in dollars, such as 0.02,0.14, not {text!r}") from error
+
+
+def main() -> None:
+    run_command(app)

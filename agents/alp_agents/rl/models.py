@@ -1,0 +1,63 @@
+"""From a recipe to an SB3 model and its environments."""
+
+from __future__ import annotations
+
+import inspect
+import multiprocessing
+from functools import partial
+from typing import Any
+
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecMonitor
+
+from alp_agents.rl import defaults
+from alp_agents.rl.environments import training_env
+from alp_agents.rl.recipe import Recipe
+from alp_agents.rl.shared import SharedMaskablePolicy, SharedPolicy, SharedQPolicy
+from alp_gym.checks import number_between, one_of
+from alp_gym.errors import InputError
+
+ALGORITHMS: dict[str, tuple[Any, Any]] = {
+    "ppo": (PPO, SharedPolicy),
+    "maskable-ppo": (MaskablePPO, SharedMaskablePolicy),
+    "dqn": (DQN, SharedQPolicy),
+}
+_SET_BY_TRAINING = ("policy", "env", "seed", "device", "verbose", "tensorboard_log", "_init_setup_model")
+
+
+def make_vector_env(recipe: Recipe, parallel: bool) -> VecEnv:
+    keywords = recipe.keywords
+    makers: list[Any] = [
+        partial(training_env, keywords[index % len(keywords)], recipe.reward) for index in range(recipe.envs)
+    ]
+    if not parallel:
+        return VecMonitor(DummyVecEnv(makers))
+    # Workers are forked from one server, so they import PyTorch once between them.
+    multiprocessing.set_forkserver_preload([__name__])
+    return VecMonitor(SubprocVecEnv(makers))
+
+
+def make_model(recipe: Recipe, env: VecEnv) -> Any:
+    algorithm, shared_policy = ALGORITHMS[recipe.algorithm]
+    allowed = [name for name in inspect.signature(algorithm).parameters if name not in _SET_BY_TRAINING]
+    for name in recipe.hyperparameters:
+        one_of(name, f"hyperparameter of {recipe.algorithm}", allowed)
+
+    keywords = dict(defaults.HYPERPARAMETERS[recipe.algorithm])
+    if algorithm is DQN:
+        # SB3 counts `train_freq` in steps of all the environments at once.
+        keywords["gradient_steps"] = max(recipe.envs // defaults.LEAST_ENVS, 1)
+    else:
+        keywords["n_steps"] = defaults.ROLLOUT_STEPS // recipe.envs
+    keywords |= recipe.hyperparameters
+    rate = number_between(keywords["learning_rate"], "learning_rate", 0, 1)
+    keywords["learning_rate"] = LinearSchedule(rate, rate * defaults.LAST_LEARNING_RATE_SHARE, 1.0)
+    policy = shared_policy if recipe.network == "shared" else "MlpPolicy"
+    try:
+        return algorithm(policy, env, seed=recipe.seed % 2**32, device="cpu", **keywords)
+    except (AssertionError, TypeError, ValueError) as error:
+        if not recipe.hyperparameters:
+            raise
+        raise InputError(f"{recipe.algorithm} refuses {dict(recipe.hyperparameters)}: {error}") from error
