@@ -1,7 +1,7 @@
 """Measure the built-in learners' holdout AUC, for the tables in docs/your-data.md.
 
 The text tasks are pairs of topics from Debian's `fortunes`. `--embeddings` needs
-`pip install onnxruntime tokenizers huggingface-hub`, and downloads all-MiniLM-L6-v2.
+`pip install onnxruntime "tokenizers<1" huggingface-hub`, and downloads all-MiniLM-L6-v2.
 """
 
 import argparse
@@ -15,14 +15,13 @@ from sklearn.pipeline import make_pipeline
 
 from alp_gym.datasets import BUNDLED, load_task
 from alp_gym.items import Task
-from alp_gym.learners import make_learner
+from alp_gym.learners import make_learner, noisy_label_learner
 from alp_gym.seeding import FIRST_TEST_SEED
 
 FORTUNES = Path("/usr/share/games/fortunes")
 TOPICS = [("computers", "politics"), ("science", "work"), ("literature", "perl")]
 LEARNERS = {
     "forest": ("forest", {}),
-    "forest, min_rows=30": ("forest", {"min_rows": 30}),
     "linear": ("linear", {}),
     "svm": ("svm", {}),
     "bagging": ("bagging", {}),
@@ -89,9 +88,10 @@ def main() -> None:
             aucs = [mean_auc(task, learner, {}, n_labels, quality, seeds) for learner in ("auto", REFERENCE)]
             print(name, n_labels, quality, *(f"{auc:.3f}" for auc in aucs), sep=" | ", flush=True)
 
-    print("\nTask (800 labels, quality 0.75)", *LEARNERS, sep=" | ")
+    print("\nTask (800 labels, quality 0.75)", *LEARNERS, "for noisy labels", sep=" | ")
     for name, task in tasks.items():
-        aucs = [mean_auc(task, learner, options, 800, 0.75, seeds) for learner, options in LEARNERS.values()]
+        learners = [*LEARNERS.values(), noisy_label_learner(task.items)]
+        aucs = [mean_auc(task, learner, options, 800, 0.75, seeds) for learner, options in learners]
         print(name, *(f"{auc:.3f}" for auc in aucs), sep=" | ", flush=True)
 
 

@@ -35,9 +35,11 @@ def make_learner(learner: Any, items: Items, seed: int, /, **options: Any) -> Le
 
 
 def noisy_label_learner(items: Items) -> tuple[str, dict[str, Any]]:
-    """The learner and options that measure best on noisy labels for this kind of data."""
-    if items.has_text or items.is_sparse or _are_embeddings(items):
-        return "linear", {}
+    """The learner and options for noisy labels on this kind of data. docs/your-data.md has the figures."""
+    if not items.is_sparse and _are_embeddings(items):
+        return "linear", {"C": 0.1}
+    if items.has_text or items.is_sparse:
+        return "linear", {"C": 0.3}
     return "forest", {"min_rows": 30}
 
 

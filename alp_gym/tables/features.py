@@ -91,7 +91,7 @@ def items_from_matrix(matrix: Any, exclude: Iterable[Any] = ()) -> Items:
 
 def _as_array(matrix: Any) -> np.ndarray:
     if isinstance(matrix, np.ma.MaskedArray):
-        matrix = matrix.astype(float).filled(np.nan)
+        matrix = np.ma.filled(matrix.astype(float), np.nan)
     # As objects, a list of texts is not padded to its longest, and rows of mixed types keep their numbers.
     array = np.array(matrix, dtype=object) if isinstance(matrix, list | tuple) else np.asarray(matrix)
     if array.ndim not in (1, 2):
