@@ -83,8 +83,8 @@ def train(
     }
     varied = {
         "dataset": dataset,
-        "market": market and [load_object(text) for text in market],
-        "payments": payments and [_prices(text) for text in payments],
+        "market": [load_object(text) for text in market or ()],
+        "payments": [_prices(text) for text in payments or ()],
         "budget": budget,
     }
     environments = _in_turn(common, varied)

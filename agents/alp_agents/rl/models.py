@@ -42,8 +42,10 @@ def make_vector_env(recipe: Recipe, parallel: bool) -> VecEnv:
 def make_model(recipe: Recipe, env: VecEnv) -> Any:
     algorithm, shared_policy = ALGORITHMS[recipe.algorithm]
     allowed = [name for name in inspect.signature(algorithm).parameters if name not in _SET_BY_TRAINING]
-    for name in recipe.hyperparameters:
+    for name, value in recipe.hyperparameters.items():
         one_of(name, f"hyperparameter of {recipe.algorithm}", allowed)
+        if isinstance(value, str):
+            raise InputError(f"{name} must be a number or another Python value, not the text {value!r}")
 
     keywords = dict(defaults.HYPERPARAMETERS[recipe.algorithm])
     if algorithm is DQN:

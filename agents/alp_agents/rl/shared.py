@@ -61,6 +61,10 @@ class ActorAndCritic(nn.Module):
 
 
 class _SharedActorCritic:
+    mlp_extractor: Any
+    action_net: Any
+    value_net: Any
+
     def _build(self: Any, lr_schedule: Any) -> None:
         self.mlp_extractor = ActorAndCritic(int(self.action_space.n))
         self.action_net = self.value_net = nn.Identity()
