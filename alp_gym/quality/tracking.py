@@ -18,7 +18,7 @@ from alp_gym.quality.calibration import SCORE_BINS
 QUALITY_STEP = 0.04
 QUALITIES = 0.5 + QUALITY_STEP * np.arange(13)
 QUALITY_PRIOR = np.full(len(QUALITIES), 1 / len(QUALITIES))
-CHANGES_PER_BUDGET = 3.0
+CHANGES_PER_BUDGET = 2.0
 # Often enough that a product of likelihoods stays within float32's range.
 LABELS_PER_RESCALE = 16
 

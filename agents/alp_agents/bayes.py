@@ -1,0 +1,99 @@
+"""`alp-bayes`: buys the level whose labels, and what they reveal, should help the model most.
+
+Each level is valued by a two-stage plan: buy a trial of its labels, read its quality off them, and
+then either stay with it or leave for the best other level. docs/agents.md gives the reasoning.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from alp_agents.base import Agent, best_affordable
+from alp_gym.items import Floats
+from alp_gym.money import format_dollars
+from alp_gym.quality.tracking import QUALITIES
+from alp_gym.requester import Requester
+
+# A model of N labels with mean slope 2q − 1 is worth N^COUNT_EXPONENT × slope^SLOPE_EXPONENT. The ratio
+# of 6 is about what the forest shows; information theory's 2 would buy far too many noisy labels.
+COUNT_EXPONENT = 0.1
+SLOPE_EXPONENT = 0.6
+# Stand-ins that keep the first few labels from deciding everything.
+PRIOR_LABELS = 10
+PRIOR_SIGNAL = 1.0
+
+# A plan is judged soon, after spending this much more than has gone so far, and at the budget's end.
+NEAR_SHARE_OF_BUDGET = 0.15
+HORIZON_WEIGHTS = np.array([0.7, 0.3])
+
+TRIAL_LABELS = np.array([10, 30, 90])
+LEAST_SHARPNESS = 0.1
+TRUST_IN_SHARPNESS = 0.7
+
+SLOPES = 2 * QUALITIES - 1
+_SQUARED_MISREADINGS = (np.linspace(-0.5, 1.5, 17)[:, None] - SLOPES) ** 2
+
+
+class AlpBayes(Agent):
+    def choose(self, requester: Requester) -> int:
+        return best_affordable(requester, _Planner(requester).plan_values())
+
+    def explain(self, requester: Requester) -> str:
+        belief = requester.quality()
+        estimates = zip(requester.payments, belief.mean, *belief.interval(), strict=True)
+        qualities = ", ".join(
+            f"{mean:.0%} at {format_dollars(payment)} ({low:.0%} to {high:.0%})"
+            for payment, mean, low, high in estimates
+        )
+        is_best_buy = self.choose(requester) == best_affordable(requester, _Planner(requester).commitments)
+        reason = "looks the best buy" if is_best_buy else "may be the best buy, and is worth a trial"
+        return f"This payment {reason}. Estimated share of right labels, with 90% intervals: {qualities}."
+
+
+class _Planner:
+    def __init__(self, requester: Requester) -> None:
+        self.belief = requester.quality()
+        self.batch_size = requester.batch_size
+        self.prices = requester.batch_costs / requester.batch_size
+        self.pool = requester.pool_left
+        self.labels = requester.n_labels + PRIOR_LABELS
+        self.signal = self.labels * (2 * self.belief.average_quality - 1) + PRIOR_SIGNAL
+        near = max(NEAR_SHARE_OF_BUDGET * requester.budget + requester.spent, 2 * requester.batch_costs.max())
+        self.horizons = np.minimum([near, np.inf], requester.money_left)
+
+        # Levels × horizons: the labels that the money and the pool allow.
+        self.reach = np.minimum(self.horizons / self.prices[:, None], self.pool)
+        # Levels × slopes: the value of buying nothing else.
+        self.staying = self._value(self.reach[:, None], self.reach[:, None] * SLOPES[:, None])
+        self.commitments = (self.staying * self.belief.probabilities).sum(axis=1)
+
+    def plan_values(self) -> Floats:
+        """For each level, the expected value of the best plan that starts with it."""
+        whole_batches = np.ceil(TRIAL_LABELS / self.batch_size) * self.batch_size
+        trials = np.minimum(whole_batches, self.reach[:, :1])
+        chances = self._reading_chances(trials)
+        after_reading = np.maximum(chances @ self.staying[:, None, :, None], chances @ self._leaving(trials))
+        return after_reading.sum(axis=(2, 3)).max(axis=1)
+
+    def _value(self, more_labels: Floats, more_signal: Floats) -> Floats:
+        """The last axis is the horizon. Signal is labels × slope."""
+        count = (self.labels + more_labels) ** (COUNT_EXPONENT - SLOPE_EXPONENT)
+        return (count * (self.signal + more_signal) ** SLOPE_EXPONENT) @ HORIZON_WEIGHTS
+
+    def _leaving(self, trials: Floats) -> Floats:
+        """Levels × trials × slopes × 1: the value of spending the rest at the best other level."""
+        second, first = np.argsort(self.commitments, kind="stable")[-2:]
+        others = np.where(np.arange(len(self.prices)) == first, second, first)
+        tried = trials[:, :, None]
+        money = self.horizons - tried * self.prices[:, None, None]
+        rest = np.minimum(money / self.prices[others, None, None], self.pool - tried)
+        tried, rest = tried[:, :, None, None], rest[:, :, None, None]
+        values = self._value(tried + rest, tried * SLOPES[:, None, None] + rest * SLOPES[:, None])
+        return values @ self.belief.probabilities[others, None, :, None]
+
+    def _reading_chances(self, trials: Floats) -> Floats:
+        """Levels × trials × readings × slopes: the chance of that slope and that reading of it."""
+        precision = trials * TRUST_IN_SHARPNESS * max(self.belief.sharpness, LEAST_SHARPNESS)
+        # No reading is finer than the grid of readings, and a huge batch must not underflow.
+        chances = np.exp(-0.5 * np.minimum(precision, 1e4)[:, :, None, None] * _SQUARED_MISREADINGS)
+        return chances * (self.belief.probabilities[:, None, None, :] / chances.sum(axis=2, keepdims=True))
