@@ -1,5 +1,7 @@
 """`alp-campaign`. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -146,6 +148,8 @@ def add(
         batch=batch,
     )
     echo(outputs.describe_import(done))
+    if done.repeated and not done.new and campaign.ledger().open_batches:
+        echo("If these are equal answers from another worker or a later batch, say so: --worker or --batch.")
     _show_money(campaign)
 
 
@@ -225,6 +229,9 @@ app.command()(allocate)
 
 
 def main() -> None:
+    # A command is brief, and looking for cycles among its imports, then again at exit, is a fifth of it.
+    gc.disable()
+    atexit.register(gc.freeze)
     run_command(app)
 
 

@@ -13,7 +13,7 @@ from alp_gym.items import Floats, Items
 from alp_gym.learners import Learner
 from alp_gym.requester import Requester
 
-LEAST_RELATIVE_EDGE = 0.4
+LEAST_RELATIVE_EDGE = 0.5
 """A label's edge is 2 × quality − 1. It is dropped below this share of the edge of the best labels."""
 BEST_SHARE = 0.1
 GOLD_QUALITY = 0.99

@@ -29,12 +29,15 @@ class Stored(NamedTuple):
     key_column: str
 
 
+Pairs = list[tuple[Stored, Row]]
+
+
 @dataclass(frozen=True)
 class Changes:
     """A revised answer is withdrawn, and stored anew in the same batch."""
 
     new: list[tuple[int, Row]]
-    revised: list[tuple[Stored, Row]]
+    revised: Pairs
     withdrawn: list[Stored]
     n_repeated: int
 
@@ -61,8 +64,8 @@ class Matcher:
         revised, rows = self._pair(rows, self._same_key)
         withdrawn, _ = self._pair(self._results.left_out, self._same_key)
         self._returned.subtract((stored.batch, stored.item) for stored, _ in withdrawn)
-        if rows:
-            self._refuse_doubtful(guessed)
+        if rows or revised:
+            self._refuse_doubtful(guessed, [] if self._results.has_answer_ids else repeated + revised)
         new = [(self._batch_for(row), row) for row in rows]
         return Changes(new, revised, [stored for stored, _ in withdrawn], len(repeated) + len(guessed))
 
@@ -73,16 +76,17 @@ class Matcher:
     def _same_key(self, stored: Stored, row: Row) -> bool:
         return self._has_keys(stored, row) and stored.key == row.key
 
-    def _pair(
-        self, rows: list[Row], is_same: Callable[[Stored, Row], bool]
-    ) -> tuple[list[tuple[Stored, Row]], list[Row]]:
+    def _may_be(self, stored: Stored, row: Row) -> bool:
+        """An answer's own id settles it. Otherwise the file must be about the stored answer's batch."""
+        has_id = self._results.has_answer_ids and self._same_key(stored, row)
+        return has_id or stored.batch in self._batches[row.item]
+
+    def _pair(self, rows: list[Row], is_same: Callable[[Stored, Row], bool]) -> tuple[Pairs, list[Row]]:
         """The rows that are stored already, each with a stored answer of its own, and the other rows."""
         pairs, others = [], []
         for row in rows:
             candidates = self._unmatched[row.item]
-            found = next(
-                (s for s in candidates if s.batch in self._batches[row.item] and is_same(s, row)), None
-            )
+            found = next((s for s in candidates if self._may_be(s, row) and is_same(s, row)), None)
             if found is None:
                 others.append(row)
             else:
@@ -90,10 +94,18 @@ class Matcher:
                 pairs.append((found, row))
         return pairs, others
 
-    def _refuse_doubtful(self, guessed: list[tuple[Stored, Row]]) -> None:
-        """An equal answer may be another worker's, unless the file repeats all of its batch so far."""
+    def _refuse_doubtful(self, by_answer: Pairs, by_worker: Pairs) -> None:
+        """What looks like a stored answer may be a new one, unless the file repeats all of that batch."""
         not_repeated = {stored.batch for answers in self._unmatched.values() for stored in answers}
-        for stored, row in guessed:
+        for stored, row in by_answer + by_worker:
+            others = self._batches[row.item] - self._cancelled - {stored.batch}
+            waiting = [batch for batch in others if self._has_room(batch, row.item)]
+            if stored.batch in not_repeated and waiting:
+                raise InputError(
+                    f"row {row.row}: this may be the answer for item {row.id!r} in batch {stored.batch} "
+                    f"again, or a new one in batch {waiting[0]}. Name the file's batch with --batch"
+                )
+        for stored, row in by_answer:
             if stored.batch in not_repeated and self._has_room(stored.batch, row.item):
                 raise InputError(
                     f"row {row.row}: item {row.id!r} has the answer {row.text!r} already, and this may be "
@@ -128,4 +140,8 @@ def _possible_batches(ledger: Ledger, results: Results, batch: int | None) -> di
         if batch in (None, number):
             posted_in[item].add(number)
     certain = {number for numbers in posted_in.values() if len(numbers) == 1 for number in numbers}
-    return {item: numbers & certain or numbers for item, numbers in posted_in.items()}
+    rows = Counter(row.item for row in results.rows)
+    for item, numbers in posted_in.items():
+        if len(numbers & certain) * ledger.settings.labels_per_item >= max(rows[item], 1):
+            numbers &= certain
+    return posted_in

@@ -20,11 +20,11 @@ from alp_gym.money import format_dollars
 def render_page(status: Status, title: str) -> str:
     plots: dict[str, Callable[[Axes, Status], None]] = {}
     if status.n_bought:
-        plots["Estimated quality now, with 90% intervals"] = _draw_quality
+        plots["Quality now, with 90% intervals"] = _draw_quality
     if status.batches["returned"].any():
         plots["What each batch cost"] = _draw_batches
     if status.progress:
-        plots["AUC on noisy labels, as labels were added"] = _draw_progress
+        plots["AUC on noisy labels"] = _draw_progress
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["dollars"] = format_dollars
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))

@@ -41,7 +41,7 @@ class Progress:
             return "nothing learnt"
         if self.gain + self.gain_error < SMALL_GAIN:
             return "stopped helping"
-        return "helping" if self.gain > self.gain_error else "unclear"
+        return "helping" if self.gain > 2 * self.gain_error else "unclear"
 
 
 def measure_progress(model: FinalModel) -> Progress | None:

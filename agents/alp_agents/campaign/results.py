@@ -43,6 +43,10 @@ class Results:
     key_column: str
     digest: str
 
+    @property
+    def has_answer_ids(self) -> bool:
+        return bool(re.fullmatch(_KEY_NAMES[0], self.key_column))
+
 
 @dataclass(frozen=True)
 class Reading:

@@ -164,9 +164,33 @@ def test_an_item_with_no_usable_answer_is_charged_and_posted_again_last(start, i
     campaign.add(table("002:maybe 003:no"), unusable=["Maybe"])
     assert campaign.next().items["id"].tolist() == ["000", "002"]
     assert campaign.add(first[::-1]).new == 0
+    with pytest.raises(InputError, match="in batch 1 again, or a new one in batch 3"):
+        campaign.add(table("000:unclear 002:yes"))
     assert campaign.add(table("000:unclear 002:true"), means={"true": "yes"}, batch=3).new == 2
     assert money(campaign) == (0.6, 0)
     assert labels(campaign) == {"001": "yes", "002": "yes", "003": "no"}
+
+
+def test_a_worker_who_answers_an_item_in_two_batches_is_paid_twice(start, items):
+    campaign, columns = start(items(2), batch_size=None), ["id", "label", "worker"]
+    campaign.next()
+    campaign.add(table("000:unclear:a 001:yes:a", columns))
+    campaign.next()
+    with pytest.raises(InputError, match="--batch"):
+        campaign.add(table("000:no:a", columns))
+    everything = table("000:unclear:a 001:yes:a 000:no:a", columns)
+    assert [campaign.add(rows).new for rows in (everything, everything[::-1])] == [1, 0]
+    assert (labels(campaign), money(campaign)) == ({"000": "no", "001": "yes"}, (0.3, 0))
+
+
+def test_an_answers_own_id_is_known_in_a_file_about_another_batch(start, items):
+    campaign, columns = start(items(3), batch_size=2), ["id", "label", "annotation_id"]
+    campaign.next()
+    campaign.add(table("000:unclear:1 001:yes:2", columns))
+    campaign.next()
+    assert campaign.add(table("000:unclear:1 002:no:3", columns)).new == 1
+    assert campaign.add(table("000:unclear:4", columns)).new == 1
+    assert money(campaign) == (0.4, 0)
 
 
 def test_late_answers_for_a_cancelled_batch_are_charged_at_its_price(start, items):
