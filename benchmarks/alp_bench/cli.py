@@ -72,7 +72,7 @@ def run(
         "runs/bench"
     ),
     pdf: Pdf = False,
-    workers: Annotated[int | None, _option("Processes. Default: one per core.")] = None,
+    workers: Annotated[int | None, _option("Processes. Default: one per core. 0 suits a debugger.")] = None,
     cluster: Annotated[str | None, _option("Play on this Dask scheduler's workers.", "ADDRESS")] = None,
 ) -> None:
     """Play paired episodes, print the leaderboard and write a report. The same command continues a run."""

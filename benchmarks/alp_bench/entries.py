@@ -30,6 +30,10 @@ class Entry:
     name: str
     players: tuple[Player, ...]
 
+    @property
+    def keys(self) -> list[str]:
+        return [player.key for player in self.players]
+
 
 def make_entries(agents: Any, setting: Setting) -> dict[str, Entry]:
     """By name. Players that are given the same label share a row. A user's agent is tried in `setting`."""
@@ -99,7 +103,7 @@ def _named_players(spec: Spec, setting: Setting) -> Iterator[Player]:
 
 
 def _own_player(name: str, source: Any, options: dict[str, Any], setting: Setting) -> Player:
-    module = getattr(source, "__module__", "")
+    module = getattr(source, "__module__", None) or "builtins"
     if hasattr(source, "predict") and hasattr(source, "policy") and not isinstance(source, Agent | type):
         source = SB3Agent(source)
     if not (isinstance(source, Agent) or callable(source)):

@@ -18,7 +18,7 @@ from alp_gym.markets import Market
 from alp_gym.seeding import FIRST_TEST_SEED
 from alp_gym.terms import Terms
 
-MAX_REPETITIONS = 10_000
+MAX_REPETITIONS = 1_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Plan:
             "behaviour_version": BEHAVIOUR_VERSION,
             "baseline": self.baseline,
             "repetitions": self.repetitions,
-            "entries": {name: [each.key for each in entry.players] for name, entry in self.entries.items()},
+            "entries": {name: entry.keys for name, entry in self.entries.items()},
             "settings": [self._describe(setting) for setting in self.settings],
             "failures": {},
         }
@@ -96,6 +96,8 @@ def make_plan(
         if len(added) != 1:
             raise InputError(f"the baseline must be one agent, not {len(added)}")
         (baseline,) = added
+        if baseline in entries and entries[baseline].keys != added[baseline].keys:
+            raise InputError(f"the baseline and another agent are both called {baseline}; give them labels")
         entries = added | entries
     if table.hindsight if hindsight is None else hindsight:
         entries[HINDSIGHT] = hindsight_entry()

@@ -131,7 +131,10 @@ class Results:
         p_better, p_worse = bca_p_values(means["area_gain"].to_numpy())
         published = [each.published_saving for each in settings if self.baseline == "uniform"]
 
-        figures = {"repetitions": len(repetitions), **_columns("saving", _saving_estimate(savings))}
+        figures: dict[str, Any] = {
+            "repetitions": len(repetitions),
+            **_columns("saving", _saving_estimate(savings)),
+        }
         figures["reached"] = _reached(savings[..., 0])
         figures["paper_saving"] = np.array(published or [None], np.float64).mean()
         for measure in (*GAINS, *MEANS, *AGAINST_HINDSIGHT):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import pickle
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +17,8 @@ from alp_bench.cluster import play_on_cluster
 from alp_bench.jobs import Failure, Job, Stage
 from alp_bench.plan import Plan
 from alp_bench.players import SLOW
-from alp_bench.store import Store, reference_path
+from alp_bench.records import Record
+from alp_bench.store import Key, Store, reference_path
 from alp_bench.workers import Outcomes, pack, play_here, play_in_processes
 from alp_gym.checks import whole_number
 
@@ -29,7 +31,7 @@ def carry_out(
     plan: Plan, store: Store, workers: int | None, cluster: str | None, console: Console
 ) -> dict[str, Any]:
     """Fill `store` with the plan's episodes. Returns the run's description, with any failures."""
-    workers = joblib.cpu_count() if workers is None else whole_number(workers, "workers", 1, MAX_WORKERS)
+    workers = joblib.cpu_count() if workers is None else whole_number(workers, "workers", 0, MAX_WORKERS)
     store.name_agents({key: player.name for key, player in plan.players.items()})
     with Store(reference_path(), read_only=True) as reference:
         stored = _gather(plan, store, reference)
@@ -49,7 +51,7 @@ def carry_out(
         store.describe_run(description)
 
         console.print(f"{len(wanted):,} episodes: {len(wanted) - len(jobs):,} stored, {len(jobs):,} to play.")
-        _warn_of_slow_jobs(plan, jobs, counts, reference, 1 if cluster else workers, console)
+        _warn_of_slow_jobs(plan, jobs, counts, reference, 1 if cluster else max(workers, 1), console)
 
     failures: dict[str, Failure] = {}
     remaining = (job for job in jobs if job.agent not in failures)
@@ -79,7 +81,7 @@ def carry_out(
 def _gather(plan: Plan, store: Store, reference: Store) -> set[Job]:
     """The jobs that need no playing. Reference episodes are copied, so that a run's folder stands alone."""
     stored: set[Job] = set()
-    copies = {}
+    copies: dict[Key, Record] = {}
     for setting in plan.settings:
         seeds = range(plan.seed(setting, 0), plan.seed(setting, plan.repetitions))
         for agent in plan.players:
@@ -105,7 +107,7 @@ def _repetitions(plan: Plan, stored: set[Job]) -> dict[str, int]:
                 )
             )
             counts[key] = next(missing, plan.repetitions) or plan.repetitions
-    most = min(counts[player.key] for player in plan.entries[plan.baseline].players)
+    most = min(counts[key] for key in plan.entries[plan.baseline].keys)
     return {key: min(count, most) for key, count in counts.items()}
 
 
@@ -134,8 +136,9 @@ def _outcomes(
     if cluster and jobs:
         return play_on_cluster(stage, remaining, cluster)
     has_slow_jobs = any(player.is_slow for player in stage.players.values())
-    workers = min(workers, len(jobs) // (1 if has_slow_jobs else LEAST_JOBS_PER_WORKER))
-    if workers > 1:
+    has_own_agents = any(player.module for player in stage.players.values())
+    workers = min(workers, math.ceil(len(jobs) / (1 if has_slow_jobs else LEAST_JOBS_PER_WORKER)))
+    if workers > (0 if has_own_agents else 1):
         try:
             return play_in_processes(pack(stage), remaining, workers)
         except (pickle.PicklingError, TypeError, RuntimeError) as error:
@@ -147,7 +150,5 @@ def _report_failure(plan: Plan, job: Job, failure: Failure, console: Console) ->
     setting = next(each for each in plan.settings if each.key == job.setting)
     message = f"{setting.dataset}, {setting.market}, seed {job.seed}: {failure.message}"
     console.print(f"{failure.details}{plan.players[job.agent].name} failed on {message}")
-    names = [
-        name for name, entry in plan.entries.items() if job.agent in {each.key for each in entry.players}
-    ]
+    names = [name for name, entry in plan.entries.items() if job.agent in entry.keys]
     return dict.fromkeys(names, message)

@@ -88,6 +88,8 @@ def load_reference(text: str) -> Any:
         raise InputError(
             f"cannot load {text}: there is no module {module} in {folder} or installed"
         ) from error
+    if text.rpartition(":")[0].endswith(".py") and imported.__file__ != str(folder / f"{module}.py"):
+        raise InputError(f"cannot load {text}: the name {module} is taken by {imported}; rename the file")
     try:
         return operator.attrgetter(name)(imported)
     except AttributeError as error:

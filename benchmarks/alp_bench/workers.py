@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import concurrent.futures
 import contextlib
+import functools
 import os
 import pickle
 import signal
@@ -12,6 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from typing import Any
 
 import cloudpickle
@@ -107,4 +109,14 @@ def pack(stage: Stage) -> bytes:
             if is_own(name):
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return bytes(cloudpickle.dumps(stage))
+        players = {
+            key: replace(player, build=functools.partial(_build_copy, cloudpickle.dumps(player.build)))
+            for key, player in stage.players.items()
+            if player.module
+        }
+        return bytes(cloudpickle.dumps(replace(stage, players=stage.players | players)))
+
+
+def _build_copy(packed_build: bytes) -> Any:
+    """A user's agent starts each episode as it was entered, with its globals, so that order cannot matter."""
+    return pickle.loads(packed_build)()

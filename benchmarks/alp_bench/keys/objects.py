@@ -24,6 +24,7 @@ from alp_bench.keys.sources import OUR_PACKAGES, code_digest, digest, file_diges
 STATELESS = (io.IOBase, type(threading.Lock()), type(threading.RLock()), types.GetSetDescriptorType)
 BOOKKEEPING = (
     "_abc_impl",
+    "__doc__",
     "__slotnames__",
     "__dataclass_fields__",
     "__dataclass_params__",
@@ -79,8 +80,8 @@ class _Describer:
             names = vars(value).items() if is_own(value.__name__) else ()
             return [self._origin(value.__name__), *(pair for pair in names if not pair[0].startswith("__"))]
         if isinstance(value, type):
-            names = vars(value).items() if is_own(value.__module__) else ()
-            kept = [pair for pair in names if pair[0] not in BOOKKEEPING]
+            members = vars(value).items() if is_own(value.__module__) else ()
+            kept = [pair for pair in members if pair[0] not in BOOKKEEPING]
             return [self._origin(value.__module__), value.__qualname__, value.__bases__, *kept]
         if isinstance(value, types.FunctionType):
             return self._function_parts(value)
@@ -88,9 +89,13 @@ class _Describer:
 
     def _function_parts(self, function: types.FunctionType) -> list[Any]:
         module = function.__module__ or "builtins"
-        parts = [self._origin(module), function.__qualname__, inspect.getclosurevars(function).nonlocals]
+        parts: list[Any] = [
+            self._origin(module),
+            function.__qualname__,
+            inspect.getclosurevars(function).nonlocals,
+        ]
         if is_own(module):
-            used = [function.__globals__.get(name) for name in _names(function.__code__)]
+            used = [function.__globals__.get(name, _own_module(name)) for name in _names(function.__code__)]
             parts += [
                 function.__code__,
                 function.__defaults__,
@@ -122,6 +127,11 @@ class _Describer:
             version = getattr(sys.modules.get(package), "__version__", "")
             self._modules[module] = f"{module} {version if is_library else code_digest(module)}"
         return self._modules[module]
+
+
+def _own_module(name: str) -> types.ModuleType | None:
+    """For a module that a function imports in its body."""
+    return sys.modules[name] if name in sys.modules and is_own(name) else None
 
 
 def _names(code: types.CodeType) -> Iterator[str]:

@@ -33,18 +33,26 @@ def curves_figure(results: Results) -> Figure:
     styles = _styles(results)
     figure, panels = _panels(results.settings, "Holdout AUC", _handles(styles))
     for setting, axes in panels:
-        spend, means = grid(setting.terms) * DOLLAR, {}
-        for name, style in styles.items():
-            curves = setting.curves(name, results.repetitions[name]).mean(axis=0) / AUC_UNITS
-            mean, margin = curves.mean(axis=0), mean_margin(curves)
-            axes.plot(spend, mean, **style)
-            axes.fill_between(
-                spend, mean - margin, mean + margin, color=style["color"], alpha=0.13, linewidth=0
-            )
-            means[name] = mean
-        low, high = means[results.baseline][len(spend) // 10], max(mean.max() for mean in means.values())
+        spend = grid(setting.terms) * DOLLAR
+        curves = {
+            name: setting.curves(name, results.repetitions[name]).mean(axis=0) / AUC_UNITS for name in styles
+        }
+        means = {name: each.mean(axis=0) for name, each in curves.items()}
+        low = min(means[results.baseline][len(spend) // 10 :])
+        high = max(mean.max() for mean in means.values())
         room = max(high - low, 0.001)
         axes.set_ylim(low - 0.5 * room, high + 0.1 * room)
+        below = []
+        for name, style in styles.items():
+            mean, margin = means[name], mean_margin(curves[name])
+            axes.plot(spend, mean, **style)
+            if mean[-1] < axes.get_ylim()[0]:
+                below.append(f"↓ {name} ends at {mean[-1]:.3f}")
+            else:
+                axes.fill_between(spend, mean - margin, mean + margin, color=style["color"], alpha=0.12, lw=0)
+        axes.text(
+            0.98, 0.03, "\n".join(below), transform=axes.transAxes, ha="right", size=8, parse_math=False
+        )
         axes.axhline(means[results.baseline].max(), color="#777777", linewidth=0.7, linestyle=":")
         for jump in setting.markets[0].jumps() if len(setting.markets) == 1 else ():
             axes.axvline(jump * spend[-1], color="#777777", linewidth=0.7)

@@ -1,0 +1,183 @@
+"""The tables of docs/results.md."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alp_bench.reference import ADAPTIVE, MAIN_SUITES, REFERENCE_RUNS
+from alp_bench.report import tables
+from alp_bench.report.tables import AUC, GAIN, NOTHING, PERCENT, p_values, plain, with_interval
+from alp_bench.results import Results
+from alp_bench.store import Store
+from alp_bench.suites import FAST, SUITES
+
+FULL = "alp-mtr"
+
+
+class Stored:
+    """The reference runs, as far as their episodes are stored."""
+
+    def __init__(self, store: Store, without: Collection[str], folder: Path | None) -> None:
+        self._store, self._without, self._folder = store, without, folder or Path()
+        self._results: dict[Any, Results] = {}
+
+    def results(self, run: str, only: Collection[str] = (), **changes: Any) -> Results:
+        """`changes` may give another `baseline` or fewer `repetitions`."""
+        key = (run, *only, *changes.items())
+        if key not in self._results:
+            described = REFERENCE_RUNS[run].plan(self._without, self._folder).description() | changes
+            kept = (*only, described["baseline"]) if only else described["entries"]
+            described["entries"] = {name: keys for name, keys in described["entries"].items() if name in kept}
+            self._results[key] = Results(self._store, described)
+        return self._results[key]
+
+    def boards(self, runs: Collection[str], only: Collection[str] = (), **changes: Any) -> pd.DataFrame:
+        """The runs' leaderboards, one under the other."""
+        boards = [self.results(run, only, **changes).leaderboard.assign(run=run) for run in runs]
+        return pd.concat(boards, ignore_index=True)
+
+
+def leaderboard(stored: Stored) -> pd.DataFrame:
+    rows = stored.boards(MAIN_SUITES).query("agent != 'uniform'")
+    fewer = rows["repetitions"] < rows["repetitions"].max()
+    rows["shown"] = with_interval(rows, "saving", ".0%") + (", n = " + rows["repetitions"].astype(str)).where(
+        fewer, ""
+    )
+    order = rows.groupby("agent")["saving"].mean().sort_values(ascending=False).index
+    table = rows.pivot(index="agent", columns="run", values="shown").reindex(index=order, columns=MAIN_SUITES)
+    published = rows.groupby("run")["paper_saving"].first()
+    table.loc["alp-mtr, as published"] = plain(published, PERCENT)
+    return table.fillna(NOTHING).reset_index(names="Saving over uniform")
+
+
+def main_suites(stored: Stored) -> pd.DataFrame:
+    boards = [tables.leaderboard(stored.results(suite)).assign(Suite=suite) for suite in MAIN_SUITES]
+    columns = ["Suite", "Agent", "Repetitions", "Saving", "Final AUC", "Area gain", "p", "Worse in"]
+    return pd.concat(boards)[columns]
+
+
+def _gains(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    return {
+        "Area gain": with_interval(rows, "area_gain", GAIN),
+        "p": p_values(rows["p_area"]),
+        "Final AUC gain": with_interval(rows, "final_auc_gain", GAIN),
+    }
+
+
+def over_fast(*runs: str, agents: Collection[str] = ADAPTIVE) -> Callable[[Stored], pd.DataFrame]:
+    def table(stored: Stored) -> pd.DataFrame:
+        rows = stored.boards(runs, agents, baseline=FAST).query("agent != @FAST")
+        names = {"Run": rows["run"], "Agent": rows["agent"], "Repetitions": rows["repetitions"]}
+        return pd.DataFrame(names | _gains(rows))
+
+    return table
+
+
+def beside_the_paper(suite: str) -> Callable[[Stored], pd.DataFrame]:
+    def table(stored: Stored) -> pd.DataFrame:
+        results = stored.results(suite)
+        shown = tables.savings(results, intervals=False)
+        columns = shown[["Data", "Market", "The paper's alp-mtr"]].copy()
+        if FULL in results.repetitions:
+            n = len(results.repetitions[FULL])
+            columns[f"{FULL}, n = {n}"] = shown[FULL]
+            columns[f"{FAST}, the same n"] = tables.savings(
+                stored.results(suite, [FAST], repetitions=n), False
+            )[FAST]
+        columns[FAST] = shown[FAST]
+        rows = pd.concat([results.summary, results.leaderboard])
+        for name in (FULL, FAST):
+            if (p := rows[rows["agent"] == name].reset_index())["p_area"].notna().any():
+                columns[f"p, {name}"] = p_values(p["p_area"]) + np.where(
+                    p["area_gain"] < 0, " (less area)", ""
+                )
+        return columns
+
+    return table
+
+
+def variants(stored: Stored) -> pd.DataFrame:
+    """Each variant of an agent against that agent with its defaults."""
+    parts = []
+    runs = "omissions single-cv history regulation opening rules measures stopping gold folds"
+    for run in runs.split():
+        default = SUITES[run].agents[0]
+        rows = stored.results(run, SUITES[run].agents, baseline=default).leaderboard.query(
+            "agent != @default"
+        )
+        names = {"Suite": run, "Size": _size(stored.results(run), rows), "Variant": rows["agent"]}
+        parts.append(pd.DataFrame(names | _gains(rows) | {"Spent": plain(rows["spent"], ".0f").radd("$")}))
+    return pd.concat(parts)
+
+
+def conditions(stored: Stored) -> pd.DataFrame:
+    parts = []
+    for run in [
+        "batch-5",
+        "batch-10",
+        "batch-15",
+        "batch-20",
+        "five-payments",
+        "repeated-labeling",
+        "svm",
+        "bagging",
+    ]:
+        rows = stored.results(run).leaderboard
+        rows = rows[rows["agent"].str.startswith(FAST)]
+        names = {"Run": run, "Size": _size(stored.results(run), rows), "Agent": rows["agent"]}
+        figures = {
+            "The paper's saving": plain(rows["paper_saving"], PERCENT),
+            "Saving": with_interval(rows, "saving", PERCENT),
+            "Area": plain(rows["area"], AUC),
+            "Area gain": with_interval(rows, "area_gain", GAIN),
+            "p": p_values(rows["p_area"]),
+        }
+        parts.append(pd.DataFrame(names | figures))
+    return pd.concat(parts)
+
+
+def _size(results: Results, rows: pd.DataFrame) -> pd.Series:
+    settings = results.settings
+    datasets = {setting.dataset for setting in settings}
+    where = f"{len(settings)} settings" + (f" of {settings[0].dataset}" if len(datasets) == 1 else "")
+    return (str(settings[0]) if len(settings) == 1 else where) + " × " + rows["repetitions"].astype(str)
+
+
+def best_decisions(stored: Stored) -> pd.DataFrame:
+    rows = stored.results("paper").summary.query("market == 'fixed' and agent in (@FULL, @FAST)")
+    shares = rows.filter(like="paid ").map("{:.1%}".format).agg(" / ".join, axis=1)
+    published = {
+        "spam": ("54.5% / 29.1% / 16.4%", "79.6%"),
+        "mushroom": ("51.3% / 31.5% / 17.2%", "77.6%"),
+        "pendigits": ("63.7% / 24.5% / 11.8%", "79.3%"),
+    }
+    return pd.DataFrame(
+        {
+            "Data": rows["dataset"],
+            "Agent": rows["agent"],
+            "Repetitions": rows["repetitions"],
+            "Best / second / worst": shares,
+            "In the paper": [published[dataset][0] for dataset in rows["dataset"]],
+            "Hindsight's saving over it": with_interval(rows, "gap", PERCENT),
+            "The paper's oracle": [published[dataset][1] for dataset in rows["dataset"]],
+        }
+    )
+
+
+TABLES: dict[str, Callable[[Stored], pd.DataFrame]] = {
+    "leaderboard": leaderboard,
+    "main-suites": main_suites,
+    "over-fast": over_fast(*MAIN_SUITES),
+    "full-over-fast": over_fast(*MAIN_SUITES, agents=[FULL]),
+    "shocks": lambda stored: tables.against_hindsight(stored.results("shocks")),
+    "transfer": over_fast("budget-50", "budget-500", "dearest", "five-payments", "svm"),
+    "other-tables": over_fast(*(name for name, run in REFERENCE_RUNS.items() if run.table)),
+    "paper": beside_the_paper("paper"),
+    "switching": beside_the_paper("switching"),
+    "variants": variants,
+    "conditions": conditions,
+    "best-decisions": best_decisions,
+}

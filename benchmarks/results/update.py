@@ -1,0 +1,73 @@
+"""Play the reference runs into episodes.sqlite, and write their figures into the docs."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from doc_figures import save_figures
+from doc_tables import TABLES, Stored
+from rich.console import Console
+
+from alp_bench.reference import REFERENCE_RUNS
+from alp_bench.report.tables import as_markdown
+from alp_bench.runner import carry_out
+from alp_bench.store import Store, reference_path
+from alp_gym.checks import one_of
+from alp_gym.commands import run_command
+
+ROOT = Path(__file__).parents[2]
+PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")
+BLOCK = re.compile(r"<!-- results: ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
+
+app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
+Tables = Annotated[
+    Path | None, typer.Option(help="The folder of magic.csv, adult.csv and optdigits_odd.csv.")
+]
+Without = Annotated[str, typer.Option(help="Agents to leave out, with commas between.")]
+
+
+@app.command()
+def play(
+    runs: Annotated[list[str] | None, typer.Argument(help="Default: all of them.")] = None,
+    without: Without = "",
+    repetitions: Annotated[int | None, typer.Option(help="For more of alp-mtr than is stored.")] = None,
+    tables: Tables = None,
+    workers: int | None = None,
+) -> None:
+    """Play the episodes that are missing or stale, and drop those that they replace."""
+    with Store(reference_path()) as store:
+        for name in runs or [name for name, run in REFERENCE_RUNS.items() if tables or not run.table]:
+            run = REFERENCE_RUNS[one_of(name, "run", REFERENCE_RUNS)]
+            run = replace(run, repetitions=repetitions or run.repetitions)
+            plan = run.plan(without.split(","), tables or Path())
+            typer.echo(name)
+            if carry_out(plan, store, workers, None, Console(markup=False))["failures"]:
+                raise typer.Exit(1)
+            current = [(player.name, key) for key, player in plan.players.items()]
+            store.change("DELETE FROM agents WHERE name = ? AND key != ?", current)
+        store.change("DELETE FROM episodes WHERE agent NOT IN (SELECT key FROM agents)", [()])
+        store.change("DELETE FROM runs", [()])
+        store.query("VACUUM")
+
+
+@app.command()
+def write(without: Without = "", tables: Tables = None) -> None:
+    """Rewrite each `<!-- results: NAME -->` block, and the images, from the stored episodes."""
+    with Store(reference_path(), read_only=True) as store:
+        stored = Stored(store, without.split(","), tables)
+
+        def block(match: re.Match[str]) -> str:
+            if match[1] == "other-tables" and tables is None:
+                return match[0]
+            return f"<!-- results: {match[1]} -->\n{as_markdown(TABLES[match[1]](stored))}\n<!-- end -->"
+
+        for page in PAGES:
+            if (text := page.read_text(encoding="utf-8")) != (written := BLOCK.sub(block, text)):
+                page.write_text(written, encoding="utf-8")
+        save_figures(stored, ROOT / "docs" / "images")
+
+
+if __name__ == "__main__":
+    run_command(app)
