@@ -14,6 +14,7 @@ from alp_agents.campaign.ledger import Ledger
 from alp_agents.campaign.results import NAMED_WORKER, Results, Row
 from alp_agents.campaign.store import Database
 from alp_gym.errors import InputError
+from alp_gym.tables.names import listing
 
 _TELL_WORKERS_APART = (
     "name the column of workers with --worker-column, or the file's one worker with --worker"
@@ -47,6 +48,7 @@ class Matcher:
         self._results = results
         self._labels_per_item = ledger.settings.labels_per_item
         self._cancelled = set(ledger.batches.index[ledger.batches["cancelled"] > 0])
+        self._cost = ledger.batches["answer_micros"].to_dict()
         self._batches = _possible_batches(ledger, results, batch)
         self._unmatched: dict[int, list[Stored]] = defaultdict(list)
         self._returned: Counter[tuple[int, int]] = Counter()
@@ -119,10 +121,14 @@ class Matcher:
     def _batch_for(self, row: Row) -> int:
         if not self._batches[row.item]:
             raise InputError(f"row {row.row}: item {row.id!r} was not posted in that batch, or not at all")
-        batch = max(
-            self._batches[row.item], key=lambda b: (self._has_room(b, row.item), b not in self._cancelled, b)
-        )
-        if not row.key and not self._has_room(batch, row.item):
+        with_room = sorted(batch for batch in self._batches[row.item] if self._has_room(batch, row.item))
+        if len({self._cost[batch] for batch in with_room}) > 1:
+            raise InputError(
+                f"row {row.row}: item {row.id!r} lacks an answer in batches {listing(with_room)}, whose "
+                "prices differ. Add one batch's results at a time, and name it with --batch"
+            )
+        batch = max(with_room or self._batches[row.item], key=lambda b: (b not in self._cancelled, b))
+        if not row.key and not with_room:
             raise InputError(
                 f"row {row.row}: item {row.id!r} has all the answers that were ordered. "
                 f"For one more, {_TELL_WORKERS_APART}. For a correction, undo the import first"

@@ -11,7 +11,7 @@ import numpy as np
 from alp_agents.campaign.settings import SMALLEST_BATCH
 
 ROUNDS = 34
-GROWTH = 1.08
+GROWTH = 1.15
 CAUTIOUS_ROUNDS = 38
 
 

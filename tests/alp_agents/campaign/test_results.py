@@ -199,6 +199,8 @@ def test_late_answers_for_a_cancelled_batch_are_charged_at_its_price(start, item
     campaign.cancel()
     campaign.extend(payments=[0.1])
     assert campaign.next().items["id"].tolist() == ["002", "000"]
+    with pytest.raises(InputError, match="whose prices differ"):
+        campaign.add(table("000:yes"))
     assert campaign.add(table("000:yes 001:no")).charged == 1.0
     assert campaign.add(table("000:no 002:no")).charged == 0.2
     assert campaign.export()["price"].tolist() == [0.5, 0.5, 0.1]
