@@ -15,8 +15,8 @@ from alp_gym.quality.tracking import QUALITIES
 from alp_gym.requester import Requester
 
 # A model of N labels with mean slope 2q − 1 is worth N^COUNT_EXPONENT × slope^SLOPE_EXPONENT. The ratio
-# of 6 is about what the forest shows; information theory's 2 would buy far too many noisy labels.
-COUNT_EXPONENT = 0.1
+# of 7 is about what the forest shows; information theory's 2 would buy far too many noisy labels.
+COUNT_EXPONENT = 0.085
 SLOPE_EXPONENT = 0.6
 # Stand-ins that keep the first few labels from deciding everything.
 PRIOR_LABELS = 10
@@ -24,11 +24,11 @@ PRIOR_SIGNAL = 1.0
 
 # A plan is judged soon, after spending this much more than has gone so far, and at the budget's end.
 NEAR_SHARE_OF_BUDGET = 0.15
-HORIZON_WEIGHTS = np.array([0.7, 0.3])
+HORIZON_WEIGHTS = np.array([0.5, 0.5])
 
 TRIAL_LABELS = np.array([10, 30, 90])
 LEAST_SHARPNESS = 0.1
-TRUST_IN_SHARPNESS = 0.7
+TRUST_IN_SHARPNESS = 0.5
 
 SLOPES = 2 * QUALITIES - 1
 _SQUARED_MISREADINGS = (np.linspace(-0.5, 1.5, 17)[:, None] - SLOPES) ** 2
