@@ -10,17 +10,17 @@ MOST_DEFAULT_ENVS = 64
 
 ENVIRONMENT: dict[str, Any] = {"dataset": "synthetic", "market": "random", "warm_start": 0}
 
-ROLLOUT_STEPS = 2048
+ROLLOUT_STEPS = 1024
 """PPO's steps between updates, over all environments together."""
 LAST_LEARNING_RATE_SHARE = 0.05
 
 _PPO = {
-    "learning_rate": 1e-3,
+    "learning_rate": 2e-3,
     "batch_size": 256,
-    "n_epochs": 6,
-    "gamma": 0.98,
-    "gae_lambda": 0.8,
-    "ent_coef": 0.005,
+    "n_epochs": 10,
+    "gamma": 0.97,
+    "gae_lambda": 0.6,
+    "ent_coef": 0.01,
     "max_grad_norm": 2.0,
 }
 _DQN = {
