@@ -139,6 +139,12 @@ def lane_sum(builder: Any, lanes: Any) -> Any:
     return _call(builder, "llvm.vector.reduce.add.v16i32", cgutils.int32_t, lanes)
 
 
+@_operation(types.boolean)
+def any_bit(builder: Any, lanes: Any) -> Any:
+    joined = _call(builder, "llvm.vector.reduce.or.v16i32", cgutils.int32_t, lanes)
+    return builder.icmp_unsigned("!=", joined, cgutils.int32_t(0))
+
+
 def _define_operator(function: Any, instructions: dict[LanesType, str]) -> None:
     type_callable(function)(lambda _: lambda a, b: a if a == b and a in instructions else None)
     lower_builtin(function, LanesType, LanesType)(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,11 @@ from alp_gym.learners.forest.candidates import fit_candidates
 from alp_gym.learners.forest.growing import BRANCH_FIELDS, MAX_DEPTH, Recipe, Trees, empty_trees, grow
 from alp_gym.learners.forest.hashing import below, derive
 from alp_gym.learners.forest.lanes import LANES
-from alp_gym.learners.forest.outcomes import WORD_SLOTS, Bits, Outcomes, blocks_for
+from alp_gym.learners.forest.outcomes import BLOCK_SLOTS, WORD_SLOTS, Bits, Outcomes, blocks_for
 from alp_gym.learners.forest.sample import PLANES, Sample
 from alp_gym.learners.forest.splitting import COLUMNS_AT_ONCE, Splitter
-from alp_gym.learners.forest.voting import vote_shares
+from alp_gym.learners.forest.tally import vote_shares
+from alp_gym.learners.forest.voting import revote
 from alp_gym.seeding import stream
 
 MAX_COLUMNS = 20_000
@@ -29,9 +30,19 @@ MAX_TREES = 10_000
 COLUMN_DRAWS = 1024
 
 
-class Prepared(NamedTuple):
+@dataclass
+class Ballots:
+    """Each tree's votes (blocks × trees × lanes), as of the fit with this number."""
+
+    votes: Bits
+    fit_number: int = -1
+
+
+@dataclass
+class Prepared:
     by_test: Bits
     n_items: int
+    ballots: Ballots
 
 
 class ForestLearner(Learner):
@@ -52,6 +63,8 @@ class ForestLearner(Learner):
         _draw_columns(int(rng.integers(2**63)), np.arange(columns), per_node, draws)
         tree_keys = rng.integers(2**64, size=whole_number(trees, "trees", 1, MAX_TREES), dtype=np.uint64)
         self._recipe = Recipe(tree_keys, draws, whole_number(min_rows, "min_rows", 1))
+        self._no_trees = empty_trees(len(tree_keys))
+        self._fit_number = 0
         self._start_afresh()
 
     def fit(self, rows: Rows, labels: Labels) -> None:
@@ -62,18 +75,21 @@ class ForestLearner(Learner):
             new_rows = np.array(rows[known:], np.int64)
             self._sample.extend(self._items.dense(new_rows), new_rows, np.array(labels[known:], np.uint8))
             nothing = np.zeros(self._sample.words, np.uint32)
-            self._trees, self._spare = self._grow(nothing, self._trees, self._spare), self._trees
+            self._trees, self._earlier = self._grow(nothing, self._trees, self._earlier), self._trees
+            self._fit_number += 1
+            self._settled_blocks = int(self._sample.slots[known:].min()) // BLOCK_SLOTS
             self._can_learn = _has_both_classes(labels)
 
     def prepare(self, items: Items) -> Prepared:
         outcomes = Outcomes(self._candidates, blocks_for(len(items)))
         outcomes.add(items.dense(), np.arange(len(items)))
-        return Prepared(outcomes.by_test, len(items))
+        return Prepared(outcomes.by_test, len(items), Ballots(self._blank_votes(outcomes.blocks)))
 
     def score(self, prepared: Prepared) -> Floats:
         if not self._can_learn:
             return np.full(prepared.n_items, 0.5)
-        return vote_shares(self._trees, prepared.by_test)[: prepared.n_items]
+        self._update(prepared.ballots, prepared.by_test, len(prepared.by_test))
+        return vote_shares(prepared.ballots.votes)[: prepared.n_items]
 
     def held_out_scores(self) -> Floats:
         """Out of bag: no second fit."""
@@ -81,7 +97,11 @@ class ForestLearner(Learner):
         if not self._can_learn:
             return np.full(len(sample.rows), 0.5)
         by_test = sample.outcomes.by_test[: blocks_for(sample.words * WORD_SLOTS)]
-        return vote_shares(self._trees, by_test, sample.bags)[sample.slots]
+        if len(self._ballots.votes) < len(by_test):
+            new_votes = self._blank_votes(len(by_test) - len(self._ballots.votes))
+            self._ballots.votes = np.concatenate([self._ballots.votes, new_votes])
+        self._update(self._ballots, by_test, self._settled_blocks)
+        return vote_shares(self._ballots.votes, sample.bags)[sample.slots]
 
     def refit_scores(
         self, left_out: Rows, omissions: Sequence[Rows], prepared: Prepared | None = None
@@ -92,18 +112,36 @@ class ForestLearner(Learner):
         scores = np.full((len(omissions), prepared.n_items), 0.5)
         left_out_bits = sample.bits(left_out)
         base = self._grow(left_out_bits, self._trees, empty_trees(0))
+        base_votes = self._blank_votes(len(prepared.by_test))
+        revote(base, self._no_trees, prepared.by_test, base_votes)
         trees = empty_trees(0)
         for index, omission in enumerate(omissions):
             if _has_both_classes(np.delete(sample.labels, np.concatenate([left_out, omission]))):
                 trees = self._grow(left_out_bits | sample.bits(omission), base, trees)
-                scores[index] = vote_shares(trees, prepared.by_test)[: prepared.n_items]
+                votes = base_votes.copy()
+                revote(trees, base, prepared.by_test, votes)
+                scores[index] = vote_shares(votes)[: prepared.n_items]
         return scores
 
     def _start_afresh(self) -> None:
         self._sample = Sample(self._candidates, self._recipe.tree_keys)
-        self._trees = empty_trees(len(self._recipe.tree_keys))
-        self._spare = empty_trees(0)
+        self._trees = self._earlier = self._no_trees
+        self._ballots = Ballots(self._blank_votes(0))
+        self._settled_blocks = 0
         self._can_learn = False
+
+    def _blank_votes(self, blocks: int) -> Bits:
+        return np.zeros((blocks, len(self._recipe.tree_keys), LANES), np.uint32)
+
+    def _update(self, ballots: Ballots, by_test: Bits, settled_blocks: int) -> None:
+        """The first `settled_blocks` hold the same rows as at the fit before, so may keep their votes."""
+        if ballots.fit_number != self._fit_number:
+            kept = settled_blocks if ballots.fit_number == self._fit_number - 1 else 0
+            if kept:
+                revote(self._trees, self._earlier, by_test[:kept], ballots.votes[:kept])
+            if kept < len(by_test):
+                revote(self._trees, self._no_trees, by_test[kept:], ballots.votes[kept:])
+            ballots.fit_number = self._fit_number
 
     def _grow(self, omitted: Bits, earlier: Trees, room: Trees) -> Trees:
         """A forest without the `omitted` slots, written into `room` if that is large enough."""

@@ -7,6 +7,8 @@ voting wants them to hold 16 words of one test.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -24,7 +26,7 @@ Bits = NDArray[np.uint32]
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.uint32) -> np.ndarray:
     """An array of 32-bit numbers in which no load of lanes straddles two cache lines."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     padded = np.zeros(size + LANES, dtype)
     start = -padded.ctypes.data % CACHE_LINE_BYTES // 4
     return padded[start : start + size].reshape(shape)

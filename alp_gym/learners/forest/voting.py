@@ -1,94 +1,138 @@
-"""Scoring 512 rows at a time.
+"""Each tree's vote on 512 rows at a time, kept from one forest to the next.
 
 A split's vote is `left's vote if the test holds, else right's`, which on bit sets is one bitwise
-select. Taking the splits in reverse pre-order evaluates a whole tree with no branch.
+select. Taking the splits in reverse pre-order evaluates a subtree with no branch. That costs
+splits × blocks, so after a refit only the subtrees that differ from the earlier forest's vote again.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.items import Floats
 from alp_gym.jit import kernel, part
-from alp_gym.learners.forest.growing import LEFT, NEGATIVE_LEAF, RIGHT, TEST, Trees
-from alp_gym.learners.forest.lanes import LANES, load, numbered_from, spread, store
-from alp_gym.learners.forest.outcomes import BLOCK_SLOTS, WORD_SLOTS, Bits, aligned_zeros
-from alp_gym.learners.forest.sample import PLANES
+from alp_gym.learners.forest.growing import LEFT, MAX_DEPTH, NEGATIVE_LEAF, POSITIVE_LEAF, RIGHT, TEST, Trees
+from alp_gym.learners.forest.lanes import LANES, any_bit, load, spread, store
+from alp_gym.learners.forest.outcomes import Bits, aligned_zeros
 
 LEAVES = -NEGATIVE_LEAF
-NO_BAGS = np.zeros((0, PLANES, 0), np.uint32)
+NO_TREE = NEGATIVE_LEAF - 1
 
 
-def vote_shares(trees: Trees, by_test: Bits, bags: Bits = NO_BAGS) -> Floats:
-    """For each slot, the share of trees that vote positive; with `bags`, of those that lack its row."""
+class Scratch(NamedTuple):
+    votes: Bits
+    """The two leaves' votes, and then each split's."""
+    path: NDArray[np.int64]
+    """For each depth: the test, and the bits to flip to get the side taken."""
+    waiting: NDArray[np.int64]
+
+
+class Place(NamedTuple):
+    """A child in the forest and in the earlier one: a leaf's vote, or the index of a split."""
+
+    start: int
+    end: int
+    earlier: int
+    depth: int
+    parent_test: int
+    flip: int
+
+
+def revote(trees: Trees, earlier: Trees, by_test: Bits, ballots: Bits) -> None:
+    """Turns `ballots` (blocks × trees × lanes) from the earlier forest's votes into this one's."""
     most_splits = int((trees.starts[1:] - trees.starts[:-1]).max())
-    digits = (len(trees.starts) - 1).bit_length()
-    scratch = aligned_zeros((2 * digits + LEAVES + most_splits, LANES))
-    counts = np.empty((2, len(by_test) * BLOCK_SLOTS), np.int32)
-    _vote(trees, by_test, bags, scratch[:digits], scratch[digits : 2 * digits], scratch[2 * digits :], counts)
-    positives, voters = counts
-    return np.divide(positives, voters, out=np.full(len(voters), 0.5), where=voters > 0)
+    scratch = Scratch(
+        aligned_zeros((LEAVES + most_splits, LANES)),
+        np.empty((MAX_DEPTH + 2, 2), np.int64),
+        np.empty((MAX_DEPTH + 2, len(Place._fields)), np.int64),
+    )
+    _revote(trees, earlier, by_test, ballots, scratch)
 
 
 @kernel
-def _vote(
-    trees: Trees,
-    by_test: Bits,
-    bags: Bits,
-    positives: Bits,
-    voters: Bits,
-    votes: Bits,
-    counts: NDArray[np.int32],
+def _revote(trees: Trees, earlier: Trees, by_test: Bits, ballots: Bits, scratch: Scratch) -> None:
+    store(scratch.votes, (LEAVES + POSITIVE_LEAF) * LANES, spread(-1))
+    waiting = scratch.waiting
+    for tree in range(len(trees.starts) - 1):
+        earlier_root = earlier.starts[tree] if earlier.starts[tree] < earlier.starts[tree + 1] else NO_TREE
+        _push(waiting[0], Place(trees.starts[tree], trees.starts[tree + 1], earlier_root, 0, 0, 0))
+        n_waiting = 1
+        while n_waiting:
+            n_waiting -= 1
+            place = _pop(waiting[n_waiting])
+            scratch.path[place.depth, 0], scratch.path[place.depth, 1] = place.parent_test, place.flip
+            if place.start < 0 or place.earlier < 0:
+                if place.start != place.earlier:
+                    _vote_again(trees, place, tree, by_test, ballots, scratch)
+            elif trees.splits[place.start, TEST] != earlier.splits[place.earlier, TEST]:
+                _vote_again(trees, place, tree, by_test, ballots, scratch)
+            elif trees.signatures[place.start] != earlier.signatures[place.earlier]:
+                _push(waiting[n_waiting], _below(trees, earlier, place, RIGHT))
+                _push(waiting[n_waiting + 1], _below(trees, earlier, place, LEFT))
+                n_waiting += 2
+
+
+@part
+def _below(trees: Trees, earlier: Trees, place: Place, side: int) -> Place:
+    right = _child(trees, place.start, RIGHT)
+    return Place(
+        _child(trees, place.start, side),
+        right if side == LEFT and right >= 0 else place.end,
+        _child(earlier, place.earlier, side),
+        place.depth + 1,
+        np.int64(trees.splits[place.start, TEST]),
+        0 if side == LEFT else -1,
+    )
+
+
+@part
+def _child(trees: Trees, split: int, side: int) -> int:
+    child = trees.splits[split, side]
+    return split + child if child > 0 else child
+
+
+@part
+def _vote_again(
+    trees: Trees, place: Place, tree: int, by_test: Bits, ballots: Bits, scratch: Scratch
 ) -> None:
-    store(votes, LANES, spread(-1))
-    for block in range(len(by_test)):
-        for digit in range(len(voters)):
-            store(positives, digit * LANES, spread(0))
-            store(voters, digit * LANES, spread(0))
-        for tree in range(len(trees.starts) - 1):
-            may_vote = spread(-1)
-            if len(bags):
-                for plane in range(PLANES):
-                    in_bag = load(bags, (tree * PLANES + plane) * bags.shape[2] + block * LANES)
-                    may_vote = may_vote & (in_bag ^ spread(-1))
-            splits = trees.splits[trees.starts[tree] : trees.starts[tree + 1]]
-            _evaluate(splits, by_test[block], votes)
-            _count(positives, load(votes, LEAVES * LANES) & may_vote)
-            _count(voters, may_vote)
-        _unpack(positives, counts[0], block * BLOCK_SLOTS)
-        _unpack(voters, counts[1], block * BLOCK_SLOTS)
+    for block in range(len(ballots)):
+        outcomes = by_test[block]
+        arriving = spread(-1)
+        for depth in range(1, place.depth + 1):
+            arriving = arriving & (
+                load(outcomes, scratch.path[depth, 0] * LANES) ^ spread(scratch.path[depth, 1])
+            )
+        if any_bit(arriving):
+            if place.start >= 0:
+                _evaluate(trees.splits[place.start : place.end], outcomes, scratch.votes)
+            votes = load(scratch.votes, (LEAVES + min(place.start, 0)) * LANES)
+            at = (block * ballots.shape[1] + tree) * LANES
+            store(ballots, at, _select(arriving, votes, load(ballots, at)))
 
 
 @part
 def _evaluate(splits: NDArray[np.int32], outcomes: Bits, votes: Bits) -> None:
-    """`votes` holds the two leaves' and then each split's."""
     for split in range(len(splits) - 1, -1, -1):
         at = np.uint64(split)
         left, right = splits[at, LEFT], splits[at, RIGHT]
         left_votes = load(votes, (LEAVES + left + (split if left > 0 else 0)) * LANES)
         right_votes = load(votes, (LEAVES + right + (split if right > 0 else 0)) * LANES)
         goes_left = load(outcomes, splits[at, TEST] * LANES)
-        store(votes, (LEAVES + split) * LANES, right_votes ^ (goes_left & (left_votes ^ right_votes)))
+        store(votes, (LEAVES + split) * LANES, _select(goes_left, left_votes, right_votes))
 
 
 @part
-def _count(digits: Bits, carry: Any) -> None:
-    """Adds one bit to each of 512 binary counters, whose digits are bit sets."""
-    for digit in range(len(digits)):
-        before = load(digits, digit * LANES)
-        store(digits, digit * LANES, before ^ carry)
-        carry = before & carry
+def _select(condition: Any, if_set: Any, otherwise: Any) -> Any:
+    return otherwise ^ (condition & (if_set ^ otherwise))
 
 
 @part
-def _unpack(digits: Bits, counts: NDArray[np.int32], first_slot: int) -> None:
-    for slot in range(0, BLOCK_SLOTS, LANES):
-        bits = numbered_from(spread(slot % WORD_SLOTS))
-        total = spread(0)
-        for digit in range(len(digits)):
-            digit_bits = (spread(digits[digit, slot // WORD_SLOTS]) >> bits) & spread(1)
-            total = total | (digit_bits << spread(digit))
-        store(counts, first_slot + slot, total)
+def _push(fields: NDArray[np.int64], place: Place) -> None:
+    fields[0], fields[1], fields[2], fields[3], fields[4], fields[5] = place
+
+
+@part
+def _pop(fields: NDArray[np.int64]) -> Place:
+    return Place(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5])
