@@ -75,6 +75,8 @@ class LabelMarketEnv(gymnasium.Env[Observation, Any]):
         self._drawn_market = market if isinstance(market, str) and market in DRAWN else None
         self._market = make_market(market, terms.payments, stream(0, "market"))
         is_synthetic = isinstance(dataset, str) and dataset == "synthetic"
+        if is_synthetic and (target is not None or positive is not None or len(exclude)):
+            raise InputError('"synthetic" has no columns to name with target, positive or exclude')
         self.scenario = Scenario(
             terms=terms,
             error_kinds=error_kinds(errors, n_levels),

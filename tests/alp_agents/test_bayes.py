@@ -1,0 +1,46 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from alp_agents import make_agent
+from alp_agents.episode import play
+from alp_gym import ENV_ID
+
+
+def money_shares(start=0, repetitions=4, **keywords):
+    """Each level's share of what alp-bayes spends from `start` dollars on."""
+    env = gym.make(ENV_ID, **{"warm_start": 0, "budget": 50, **keywords})
+    spent = np.zeros(env.action_space.n)
+    for seed in range(repetitions):
+        episode = play(env, make_agent("alp-bayes"), seed)
+        late = episode.spent[:-1] >= start
+        np.add.at(spent, episode.levels[late], np.diff(episode.spent)[late])
+    return spent / spent.sum()
+
+
+@pytest.mark.parametrize(
+    ("quality", "best"), [([0.9, 0.9, 0.9], 0), ([0.55, 0.95, 0.7], 1), ([0.55, 0.6, 0.95], 2)]
+)
+@pytest.mark.parametrize("dataset", ["spam", "pendigits"])
+def test_finds_the_best_buy(quality, best, dataset):
+    assert money_shares(dataset=dataset, market=[{"from": 0, "quality": quality}]).argmax() == best
+
+
+def test_follows_a_change():
+    market = [{"from": 0, "quality": [0.55, 0.95, 0.55]}, {"from": 0.3, "quality": [0.55, 0.55, 0.95]}]
+    assert money_shares(start=60, market=market, budget=150)[2] > 0.8
+
+
+def test_works_with_many_levels_and_another_learner():
+    market = [{"from": 0, "quality": [0.55, 0.55, 0.95, 0.55, 0.6]}]
+    shares = money_shares(repetitions=2, market=market, payments=[1, 2, 3, 4, 5], budget=1000, learner="svm")
+    assert shares.argmax() == 2
+
+
+def test_says_why():
+    env = gym.make(ENV_ID, market="concave", warm_start=10)
+    env.reset(seed=0)
+    belief = env.unwrapped.requester.quality()
+    low, high = belief.interval()
+    reason = make_agent("alp-bayes").explain(env.unwrapped.requester)
+    assert f"{belief.mean[1]:.0%} at $0.14 ({low[1]:.0%} to {high[1]:.0%})" in reason

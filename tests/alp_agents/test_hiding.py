@@ -1,0 +1,84 @@
+"""No agent and no observation can see the holdout, the true labels or the market."""
+
+import gc
+import types
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from alp_agents import AGENTS, make_agent
+from alp_gym import ENV_ID
+from alp_gym.crowd import Crowd
+from alp_gym.datasets import load_task
+from alp_gym.holdout import Holdout
+from alp_gym.items import Items, Task
+from alp_gym.markets import Market
+from alp_gym.simulation import Scenario, Simulation
+
+QUICK = {
+    "alp-mtr": {"opening_batches": 0, "repeats": 1, "folds": 2, "omissions": 2},
+    "alp-mtr-fast": {"opening_batches": 0},
+}
+
+
+def trace(task, name):
+    env = gym.make(ENV_ID, dataset=task)
+    agent = make_agent(name, **QUICK.get(name, {}))
+    observation, info = env.reset(seed=4)
+    seen = [observation]
+    for _ in range(12):
+        action = agent.choose(env.unwrapped.requester)
+        observation, _, _, _, info = env.step(action)
+        seen += [action, observation]
+    return seen, info["auc"], env.unwrapped.simulation
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_the_holdout_and_unbought_labels_change_nothing_that_an_agent_sees(name):
+    task = load_task("spam")
+    seen, auc, simulation = trace(task, name)
+    labels, values = 1 - task.labels, task.items.values.copy()
+    bought = simulation.pool_rows[simulation.requester.rows]
+    labels[bought] = task.labels[bought]
+    values[simulation.holdout.rows] *= 1.5
+    other_seen, other_auc, _ = trace(Task(Items(values, task.items.categorical), labels), name)
+    np.testing.assert_equal(other_seen, seen)
+    assert auc > 0.6 and other_auc < 0.4
+
+
+def reachable(root):
+    found, waiting = {}, [root]
+    while waiting:
+        item = waiting.pop()
+        if id(item) not in found and not isinstance(item, type | types.ModuleType):
+            found[id(item)] = item
+            if isinstance(item, np.ndarray):
+                waiting.append(item.base)
+            elif isinstance(item, types.FunctionType):
+                waiting += item.__closure__ or ()
+            else:
+                waiting += gc.get_referents(item)
+    return list(found.values())
+
+
+@pytest.mark.parametrize("learner", ["forest", "svm"])
+def test_nothing_hidden_is_reachable_from_the_requester(learner):
+    env = gym.make(ENV_ID, learner=learner).unwrapped
+    env.reset(seed=0)
+    env.step(1)
+    task, simulation = env.scenario.task, env.simulation
+    objects = reachable(env.requester)
+    assert any(item is env.requester.items.values for item in objects)
+    assert not [
+        item for item in objects if isinstance(item, Task | Market | Crowd | Holdout | Scenario | Simulation)
+    ]
+    secrets = [
+        task.labels,
+        task.items.values,
+        simulation.crowd.truth,
+        simulation.pool_rows,
+        simulation.holdout.rows,
+    ]
+    for array in (item for item in objects if isinstance(item, np.ndarray)):
+        assert not any(np.shares_memory(array, secret) or np.array_equal(array, secret) for secret in secrets)

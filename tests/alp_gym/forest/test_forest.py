@@ -1,0 +1,187 @@
+import copy
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.tree import DecisionTreeClassifier
+
+from alp_gym.datasets import load_task
+from alp_gym.items import Items
+from alp_gym.learners.forest import ForestLearner
+from alp_gym.learners.forest.growing import LEFT, POSITIVE_LEAF, RIGHT, TEST
+from alp_gym.metrics import auc
+
+# Holdout AUC of R's randomForest 4.7-1.1: mean and standard deviation of 30 splits, by (labels, quality).
+R_AUC = {
+    "spam": [
+        (0.9658, 0.0057), (0.9461, 0.0102), (0.8711, 0.0316), (0.9776, 0.0037), (0.9590, 0.0072), (0.8866, 0.0205),
+    ],
+    "mushroom": [
+        (0.9999, 0.0001), (0.9950, 0.0044), (0.9344, 0.0386), (1.0000, 0.0000), (0.9995, 0.0006), (0.9852, 0.0072),
+    ],
+    "pendigits": [
+        (0.9922, 0.0048), (0.9607, 0.0177), (0.8682, 0.0557), (0.9988, 0.0006), (0.9883, 0.0058), (0.9308, 0.0251),
+    ],
+}  # fmt: skip
+NOTHING = np.empty(0, np.int64)
+
+
+def messy_task(seed, rows, columns=6):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rows, columns)).astype(np.float32)
+    labels = ((values[:, 0] > 0.5) ^ (rng.random(rows) < 0.2)).astype(np.uint8)
+    categorical = np.arange(columns) % 3 == 1
+    values[:, categorical] = rng.integers(0, 7, (rows, categorical.sum()))
+    values[rng.random(values.shape) < 0.1] = np.nan
+    return Items(values, categorical), labels
+
+
+def fitted(items, rows, labels, seed=0, **options):
+    forest = ForestLearner(items, seed, **options)
+    forest.fit(rows, labels[rows])
+    return forest
+
+
+def scores(forest, items):
+    return forest.score(forest.prepare(items))
+
+
+def bootstrap_weights(forest):
+    sample = forest._sample
+    planes = (sample.bags[:, :, sample.slots // 32] >> (sample.slots % 32)) & 1
+    return (planes * np.array([1, 2, 4])[:, None]).sum(axis=1)
+
+
+def walk(forest, tree, row):
+    """One tree's vote on one row, from the definitions and with no bit set."""
+    candidates, trees = forest._candidates, forest._trees
+    at = trees.starts[tree]
+    while True:
+        group, lane = divmod(trees.splits[at, TEST], 16)
+        column = group % len(row)
+        edges, value = candidates.edges[column], row[column]
+        code = int(np.searchsorted(edges, value))
+        if np.isnan(value):
+            code = 63
+        elif candidates.categorical[column] and value not in edges:
+            code = 62
+        goes_left = int(candidates.tests[group, code // 32, lane]) >> (code % 32) & 1
+        child = trees.splits[at, LEFT if goes_left else RIGHT]
+        if child < 0:
+            return child == POSITIVE_LEAF
+        at += child
+
+
+@pytest.mark.parametrize("name", R_AUC)
+def test_auc_matches_r(name):
+    task = load_task(name)
+    results = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        holdout, pool = np.split(rng.permutation(len(task.labels)), [round(0.3 * len(task.labels))])
+        forest = ForestLearner(task.items.take(pool), seed)
+        prepared = forest.prepare(task.items.take(holdout))
+        numbers = rng.random(1000)
+        for size in (300, 1000):
+            for quality in (1, 0.85, 0.7):
+                forest.fit(np.arange(size), task.labels[pool[:size]] ^ (numbers[:size] > quality))
+                results.append(auc(task.labels[holdout], forest.score(prepared)))
+    ours = np.reshape(results, (100, 6))
+    r_mean, r_sd = np.transpose(R_AUC[name])
+    standard_error = np.sqrt(ours.var(axis=0, ddof=1) / 100 + r_sd**2 / 30)
+    np.testing.assert_array_less(abs(ours.mean(axis=0) - r_mean), np.maximum(0.005, 3.5 * standard_error))
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 2**64 - 1),
+    batches=st.lists(st.tuples(st.integers(1, 400), st.booleans()), min_size=2, max_size=6),
+    columns=st.sampled_from([1, 6, 30]),
+    min_rows=st.sampled_from([1, 30]),
+)
+def test_updates_omissions_and_fresh_fits_agree(seed, batches, columns, min_rows):
+    items, labels = messy_task(seed, 2500, columns)
+    options = {"seed": seed, "trees": 12, "min_rows": min_rows}
+    order = np.random.default_rng(seed).permutation(2500)
+    updated = ForestLearner(items, **options)
+    prepared = updated.prepare(items)
+    size = 0
+    for batch, is_scored in batches:
+        size += batch
+        updated.fit(order[:size], labels[order[:size]])
+        if is_scored:
+            fresh = fitted(items, order[:size], labels, **options)
+            np.testing.assert_array_equal(updated.score(prepared), scores(fresh, items))
+            np.testing.assert_array_equal(updated.held_out_scores(), fresh.held_out_scores())
+
+    left_out, omission = np.arange(0, size, 8), np.arange(size)[1:11]
+    refits = updated.refit_scores(left_out, [NOTHING, omission], prepared)
+    for refit, removed in zip(refits, [left_out, np.append(left_out, omission)], strict=True):
+        # In reverse, as the order of purchase must not matter either.
+        rest = np.delete(order[:size], removed)[::-1]
+        np.testing.assert_array_equal(refit, scores(fitted(items, rest, labels, **options), items))
+
+
+def test_scores_are_the_votes_of_rows_walked_one_by_one():
+    items, labels = messy_task(1, 700)
+    forest = fitted(items, np.arange(600), labels, trees=9)
+    votes = np.array([[walk(forest, tree, row) for row in items.values] for tree in range(9)])
+    np.testing.assert_allclose(scores(forest, items), votes.mean(axis=0))
+    is_out = bootstrap_weights(forest) == 0
+    expected = np.where(is_out.any(0), (votes[:, :600] * is_out).sum(0) / np.maximum(is_out.sum(0), 1), 0.5)
+    np.testing.assert_allclose(forest.held_out_scores(), expected)
+
+
+def test_a_tree_on_one_coarse_column_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    values = rng.integers(0, 12, (900, 1)).astype(np.float32)
+    labels = (rng.random(900) < 0.5 + 0.45 * np.sign(np.sin(values[:, 0] + 0.3))).astype(np.uint8)
+    items = Items(values, np.array([False]))
+    forest = fitted(items, np.arange(900), labels, trees=1)
+    weights = bootstrap_weights(forest)[0]
+    reference = DecisionTreeClassifier().fit(values, labels, sample_weight=weights)
+    np.testing.assert_array_equal(scores(forest, items), reference.predict(values))
+    lane = forest._trees.splits[0, TEST] % 16
+    assert int(forest._candidates.tests[0, 0, lane]).bit_count() - 0.5 == reference.tree_.threshold[0]
+
+
+def test_bootstrap_weights_are_poisson():
+    items, labels = messy_task(2, 2000)
+    shares = np.bincount(bootstrap_weights(fitted(items, np.arange(2000), labels)).ravel()) / 200_000
+    np.testing.assert_allclose(shares[:5], np.exp(-1) / np.array([1, 1, 2, 6, 24]), atol=0.004)
+
+
+def test_a_held_out_score_ignores_its_own_label():
+    items, labels = messy_task(3, 300)
+    flipped = labels.copy()
+    flipped[17] ^= 1
+    before, after = (fitted(items, np.arange(300), y).held_out_scores() for y in (labels, flipped))
+    assert before[17] == after[17]
+    assert not np.array_equal(before, after)
+
+
+@pytest.mark.parametrize("signal", ["missing", "categories"])
+def test_learns_from_missing_values_and_unordered_categories(signal):
+    rng = np.random.default_rng(0)
+    values = np.column_stack([rng.normal(size=1500), rng.integers(0, 30, 1500)]).astype(np.float32)
+    values[rng.random(1500) < 0.3, 0] = np.nan
+    labels = (np.isnan(values[:, 0]) if signal == "missing" else values[:, 1] % 2).astype(np.uint8)
+    items = Items(values, np.array([False, True]))
+    assert auc(labels[500:], scores(fitted(items, np.arange(500), labels), items)[500:]) > 0.99
+
+
+def test_scores_are_even_until_both_classes_are_seen():
+    items, labels = messy_task(4, 100)
+    forest = fitted(items, np.flatnonzero(labels), labels)
+    assert set(scores(forest, items)) == set(forest.held_out_scores()) == {0.5}
+
+
+def test_a_copy_goes_its_own_way():
+    items, labels = messy_task(5, 400)
+    forest = fitted(items, np.arange(200), labels)
+    before, twin = scores(forest, items), copy.deepcopy(forest)
+    for size in (300, 400):
+        twin.fit(np.arange(size), labels[:size])
+    np.testing.assert_array_equal(scores(forest, items), before)
+    np.testing.assert_array_equal(scores(twin, items), scores(fitted(items, np.arange(400), labels), items))

@@ -1,0 +1,78 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from alp_gym import ENV_ID
+from alp_gym.datasets import load_task
+from alp_gym.learners import make_learner
+from alp_gym.metrics import auc
+from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES, observe
+from alp_gym.requester import Purchase, Requester
+from alp_gym.simulation import learner_seed
+from alp_gym.terms import Terms
+
+
+def small_requester(**keywords):
+    items = load_task("spam").items.take(np.arange(12))
+    terms = Terms.from_dollars([0.1, 0.2], 5, batch_size=4, fee=0.2)
+    return Requester(items, terms, make_learner("forest", items, 0), **keywords)
+
+
+def purchase(rows, labels, level=0):
+    return Purchase(level, np.array(rows, np.int64), np.array(labels, np.uint8), 480_000)
+
+
+def test_a_requester_is_rebuilt_from_its_ledger():
+    env = gym.make(ENV_ID)
+    env.reset(seed=3)
+    for action in [0, 1, 2, 0, 0] * 12:
+        observation, *_ = env.step(action)
+    lived = env.unwrapped.requester
+    learner = make_learner("forest", lived.items, learner_seed(3))
+    rebuilt = Requester(lived.items, lived.terms, learner, lived.purchases)
+    np.testing.assert_array_equal(observe(rebuilt), observation)
+    np.testing.assert_array_equal(rebuilt.next_rows(), lived.next_rows())
+
+
+def test_batches_may_have_any_size_and_leave_gaps():
+    requester = small_requester(purchases=[purchase([0, 2, 9], [0, 1, 1]), purchase([], [])])
+    assert requester.next_rows().tolist() == [1, 3, 4, 5]
+    assert (requester.spent, requester.pool_left) == (0.96, 9)
+    assert requester.batch_costs.tolist() == [0.48, 0.96]
+    with pytest.raises(ValueError, match="already holds"):
+        requester.record(purchase([2], [1]))
+
+
+def test_labels_bought_for_gold_items_are_checks():
+    gold = np.array([0, 1, 2]), np.array([1, 1, 0])
+    requester = small_requester(gold=gold, purchases=[purchase([0, 1, 2, 3], [1, 0, 0, 1])])
+    assert requester.labels.tolist() == [1, 1, 0, 1]
+    assert requester.gold_checks.tolist() == [[2, 1]]
+    assert requester.labels_per_level().tolist() == [1, 0]
+
+
+def test_observation_features_mean_what_they_are_called():
+    env = gym.make(ENV_ID, warm_start=0)
+    env.reset(seed=0)
+    for action in (1, 1, 1, 0):
+        observation, *_ = env.step(action)
+    overall = dict(zip(GLOBAL_FEATURES, observation, strict=False))
+    levels = dict(zip(LEVEL_FEATURES, observation[len(GLOBAL_FEATURES) :].reshape(3, -1).T, strict=True))
+    assert overall["money_left"] == pytest.approx(1 - 4.4 / 150)
+    assert overall["pool_left"] == pytest.approx(1 - 40 / 3221)
+    np.testing.assert_allclose(levels["price"], [0.08, 0.56, 1])
+    np.testing.assert_allclose(levels["label_share"], [0.25, 0.75, 0])
+    np.testing.assert_allclose(levels["staleness"], [0, 1 - np.exp(-0.2 / 15), 1], rtol=1e-6)
+    assert levels["quality"][2] == pytest.approx(0.48)
+    assert levels["quality_sd"].argmax() == 2
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 6)), max_size=40))
+def test_auc_is_scikit_learns(pairs):
+    labels, scores = np.array(pairs, float).reshape(-1, 2).T
+    expected = roc_auc_score(labels, scores) if len(set(labels)) == 2 else 0.5
+    assert auc(labels.astype(np.uint8), scores) == pytest.approx(expected)
