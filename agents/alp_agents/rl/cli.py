@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -37,7 +38,7 @@ def train(
         _option("A name, a table of prices and accuracies, or module:function. Default: random.", "NAME"),
     ] = None,
     payments: Annotated[list[str] | None, _option("In dollars. Default: 0.02,0.14,0.25.", "A,B")] = None,
-    budget: Annotated[list[float] | None, _option("In dollars. Default: 150.")] = None,
+    budget: Annotated[list[float] | None, _option("Default: 150.", "DOLLARS")] = None,
     batch_size: Annotated[int | None, _option("Labels per batch. Default: 10.")] = None,
     warm_start: Annotated[int | None, _option("Opening batches per level. Default: 0.")] = None,
     labels_per_item: Annotated[int | None, _option("Fused by majority vote. Default: 1.")] = None,
@@ -61,7 +62,7 @@ def train(
 ) -> None:
     """Train a policy and save it. The same command continues from its last checkpoint.
 
-    Repeat --dataset, --market, --payments or --budget, and the environments take the values in turn.
+    Repeat --dataset, --market, --payments or --budget, to train on every combination of their values.
     """
     import_extra("sb3_contrib", "rl")
     import_extra("tensorboard", "rl")
@@ -87,7 +88,7 @@ def train(
         "payments": [_prices(text) for text in payments or ()],
         "budget": budget,
     }
-    environments = _in_turn(common, varied)
+    environments = _combinations(common, varied)
     if envs is None:
         envs = max(defaults.LEAST_ENVS, min(cpu_count(), defaults.MOST_DEFAULT_ENVS), len(environments))
     hyperparameters = parse_spec(f"--hyperparameter({', '.join(hyperparameter or ())})")
@@ -111,11 +112,10 @@ def train(
     typer.echo(f"Policy: {out}\nCheckpoints and TensorBoard logs: {training.run_folder(out)}")
 
 
-def _in_turn(common: dict[str, Any], varied: dict[str, Any]) -> list[dict[str, Any]]:
+def _combinations(common: dict[str, Any], varied: dict[str, Any]) -> list[dict[str, Any]]:
     given = {name: [value] for name, value in common.items() if value is not None}
     given |= {name: values for name, values in varied.items() if values}
-    count = max(map(len, given.values()), default=1)
-    return [{name: values[index % len(values)] for name, values in given.items()} for index in range(count)]
+    return [dict(zip(given, values, strict=True)) for values in itertools.product(*given.values())]
 
 
 def _prices(text: str) -> list[float]:

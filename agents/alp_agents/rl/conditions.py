@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from alp_gym.env import LabelMarketEnv
@@ -96,7 +97,7 @@ def conditions_of(model: Any, env: Any = None) -> Conditions:
     from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
     env = model.get_env() if env is None else env
-    n_levels = int(model.action_space.n)
+    n_levels = count_levels(vars(model.action_space))
     if env is None:
         return conditions_from_shape(n_levels, model.observation_space.shape, model._last_obs)
     if not isinstance(env, VecEnv):
@@ -112,8 +113,24 @@ def conditions_of(model: Any, env: Any = None) -> Conditions:
             transforms.insert(0, Normalize(statistics.mean.tolist(), sd.tolist(), env.clip_obs))
         env = env.venv
     transforms[:0] = _stacking(n_levels, env.observation_space.shape)
+    if getattr(env, "closed", False):
+        # Its processes are gone, and cannot be asked for their settings.
+        return Conditions(n_levels, transforms=transforms)
+    is_padded_otherwise = env.has_attr("padding_type") and env.get_attr("padding_type", 0) != ["reset"]
+    if is_padded_otherwise or env.env_is_wrapped(gymnasium.ObservationWrapper, 0)[0]:
+        raise InputError(
+            "this model's observations went through a wrapper that cannot be replayed; use VecNormalize, "
+            "VecFrameStack or FrameStackObservation at its defaults, or wrap a function in ObservationAgent"
+        )
     scenario = env.get_attr("scenario", 0)[0]
     return Conditions(n_levels, scenario.warm_start, scenario.terms.payments, transforms)
+
+
+def count_levels(action_space: Mapping[str, Any]) -> int:
+    """From the attributes of a model's action space."""
+    if "n" not in action_space:
+        raise InputError("this model's actions are not payment levels; it was trained on another environment")
+    return int(action_space["n"])
 
 
 def conditions_from_shape(n_levels: int, shape: Sequence[int] | None, last_seen: Any) -> Conditions:

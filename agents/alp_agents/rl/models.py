@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import inspect
 import multiprocessing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -27,16 +29,27 @@ ALGORITHMS: dict[str, tuple[Any, Any]] = {
 _SET_BY_TRAINING = ("policy", "env", "seed", "device", "verbose", "tensorboard_log", "_init_setup_model")
 
 
-def make_vector_env(recipe: Recipe, parallel: bool) -> VecEnv:
+@contextmanager
+def vector_env(recipe: Recipe, parallel: bool) -> Iterator[VecEnv]:
     keywords = recipe.keywords
     makers: list[Any] = [
         partial(training_env, keywords[index % len(keywords)], recipe.reward) for index in range(recipe.envs)
     ]
     if not parallel:
-        return VecMonitor(DummyVecEnv(makers))
+        yield VecMonitor(DummyVecEnv(makers))
+        return
     # Workers are forked from one server, so they import PyTorch once between them.
     multiprocessing.set_forkserver_preload([__name__])
-    return VecMonitor(SubprocVecEnv(makers))
+    env = SubprocVecEnv(makers)
+    try:
+        yield VecMonitor(env)
+    except (EOFError, ConnectionError) as error:
+        raise InputError("an environment's process ended; its error, if it had one, is above") from error
+    finally:
+        # `close` would wait for answers from workers that Ctrl-C or an error has already ended.
+        for process in env.processes:
+            process.terminate()
+            process.join()
 
 
 def make_model(recipe: Recipe, env: VecEnv) -> Any:

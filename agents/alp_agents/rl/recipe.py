@@ -57,6 +57,9 @@ class Recipe:
             raise InputError("all environments of one training run need the same warm_start")
         if any(env.action_space != envs[0].action_space for env in envs):
             raise InputError("all environments of one training run need the same number of payments")
+        for env in envs:
+            env.reset(seed=0)
+            env.step(env.get_wrapper_attr("requester").payments.argmin())
         return envs
 
     def summary(self) -> dict[str, Any]:

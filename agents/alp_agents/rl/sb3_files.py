@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from alp_agents.rl.conditions import Conditions, conditions_from_shape
+from alp_agents.rl.conditions import Conditions, conditions_from_shape, count_levels
 from alp_agents.rl.networks import Array, Network, network_from_state
 from alp_gym.commands import import_extra
 from alp_gym.errors import InputError
@@ -25,9 +25,7 @@ def read_sb3_zip(archive: zipfile.ZipFile) -> tuple[Network, Conditions]:
     described = json.loads(archive.read("data"))
     state = {name: tensor.numpy() for name, tensor in read_tensors(archive.read(WEIGHTS)).items()}
     network = network_from_state(described["policy_class"]["__module__"], described["policy_kwargs"], state)
-    if "n" not in described["action_space"]:
-        raise InputError("this model's actions are not payment levels; it was trained on another environment")
-    n_levels, shape = int(described["action_space"]["n"]), described["observation_space"]["_shape"]
+    n_levels, shape = count_levels(described["action_space"]), described["observation_space"]["_shape"]
     return network, conditions_from_shape(n_levels, shape, _floats_in(described["_last_obs"]))
 
 

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from alp_agents.rl import defaults
 from alp_agents.rl.checkpoints import read_checkpoint, restore, save_checkpoint
 from alp_agents.rl.evaluation import FIRST_EVALUATION_SEED, MAX_EPISODES, evaluate
-from alp_agents.rl.models import make_model, make_vector_env
+from alp_agents.rl.models import make_model, vector_env
 from alp_agents.rl.policy import Policy
 from alp_agents.rl.recipe import Recipe
 from alp_agents.uniform import Uniform
@@ -55,7 +55,7 @@ def train(
     run = _Run(recipe, Path(out), whole_number(evaluation_episodes, "evaluation_episodes", 0, MAX_EPISODES))
     checkpoint = run.earlier_checkpoint(overwrite)
     # The networks are too small to gain from threads, which would only fight the environments for cores.
-    with closing(make_vector_env(recipe, parallel)) as env, threadpool_limits(1):
+    with vector_env(recipe, parallel) as env, threadpool_limits(1):
         model = make_model(recipe, env)
         if checkpoint is None:
             run.clear()

@@ -34,7 +34,8 @@ class SB3Agent(ObservingAgent):
     """A copy of any SB3 model's policy as it is now, masked and recurrent ones included.
 
     Normalization, stacked frames and the warm start are read from `env`, the vector environment of
-    training, which by default is the model's own. Without one, the default warm start is assumed.
+    training, which by default is the model's own. Without one, or with a closed `SubprocVecEnv`, the
+    default warm start is assumed.
     """
 
     def __init__(

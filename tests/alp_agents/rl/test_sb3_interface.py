@@ -12,6 +12,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 from alp_agents import make_agent
+from alp_agents.rl.wrapper import SB3Agent
 
 
 @pytest.mark.parametrize("render_mode", [None, "rgb_array"])
@@ -32,7 +33,10 @@ def test_subprocesses_play_the_same_episodes(small):
         env = make_vec_env("alp_gym:LabelMarket-v0", 2, seed=5, env_kwargs=small, **options)
         env.reset()
         steps = [env.step(np.array([2, 1])) for _ in range(20)]
+        model = PPO("MlpPolicy", env)
+        assert SB3Agent(model).conditions.payments == (0.02, 0.14, 0.25)
         env.close()
+        assert SB3Agent(model).warm_start == 3
         return [np.array([step[part] for step in steps], np.float32) for part in range(3)]
 
     here, there = outcomes(), outcomes(vec_env_cls=SubprocVecEnv)

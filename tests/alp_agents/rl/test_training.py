@@ -1,3 +1,4 @@
+import multiprocessing
 import runpy
 import sys
 
@@ -11,7 +12,7 @@ from alp_agents.episode import play
 from alp_agents.rl import cli, training
 from alp_agents.rl.checkpoints import read_checkpoint, restore
 from alp_agents.rl.evaluation import evaluate
-from alp_agents.rl.models import make_model, make_vector_env
+from alp_agents.rl.models import make_model, vector_env
 from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.regret import RegretReward
 from alp_agents.rl.training import run_folder, train
@@ -94,7 +95,8 @@ def test_interrupted_run_continues_from_its_checkpoint(recipe, algorithm, tmp_pa
         train(made, out, 128, **options)
     assert not out.exists()
 
-    model = make_model(made, make_vector_env(made, parallel=False))
+    with vector_env(made, parallel=False) as env:
+        model = make_model(made, env)
     restore(model, read_checkpoint(run_folder(out) / "checkpoint.pt", made.summary()))
     assert model.policy.optimizer.state
     np.testing.assert_array_equal(
@@ -113,6 +115,13 @@ def test_interrupted_run_continues_from_its_checkpoint(recipe, algorithm, tmp_pa
         [event.value for event in logged]
     )
     np.testing.assert_array_equal(weights(train(made, out, 128, **options)), weights(finished))
+
+
+def test_error_in_a_worker_ends_the_run_and_every_worker(recipe, small, tmp_path):
+    broken = recipe(environments=[small, small | {"market": lambda payment, share: 0.8 + (share > 0.1)}])
+    with pytest.raises(InputError, match="process ended"):
+        train(broken, tmp_path / "policy", 64, parallel=True)
+    assert not multiprocessing.active_children()
 
 
 def test_training_and_evaluation_keep_to_seeds_of_their_own(recipe, tmp_path, monkeypatch):
