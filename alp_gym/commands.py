@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import warnings
 from collections.abc import Callable
 from types import ModuleType
 
@@ -9,10 +10,15 @@ from alp_gym.errors import InputError
 
 
 def run_command(app: Callable[[], object]) -> None:
+    warnings.formatwarning = _one_line
     try:
         app()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+
+
+def _one_line(message: Warning | str, *_: object, **__: object) -> str:
+    return f"Warning: {message}\n"
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

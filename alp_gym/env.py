@@ -139,7 +139,7 @@ class LabelMarketEnv(gymnasium.Env[Observation, Any]):
         auc_before = simulation.auc
         cost = simulation.buy(level)
         reward = self._reward(simulation.auc - auc_before, cost, 1 - requester.share_spent)
-        self._terminated = not requester.affordable().any()
+        self._terminated = not requester.can_buy()
         return observe(requester), reward, self._terminated, False, self._info(cost)
 
     def action_masks(self) -> NDArray[np.bool_]:

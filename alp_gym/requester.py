@@ -49,6 +49,7 @@ class Requester:
         self.terms = terms
         self.payments: Floats = np.array(terms.payments)
         self._batch_micros = np.array([terms.batch_micros(level) for level in range(len(self.payments))])
+        self._cheapest_micros = int(self._batch_micros.min())
         self._learner = learner
 
         gold_rows, gold_labels = gold if gold is not None else (np.empty(0), np.empty(0))
@@ -66,7 +67,7 @@ class Requester:
         self.spent_after = np.empty(0, np.int64)
         self.gold_checks = np.empty((0, 2), np.int64)
         self.spent_micros = 0
-        self._forget_estimates()
+        self._refresh()
         for purchase in purchases:
             self.record(purchase)
 
@@ -109,8 +110,10 @@ class Requester:
 
     def affordable(self) -> NDArray[np.bool_]:
         """For each level, whether the money and the pool cover one more batch."""
-        micros_left = self.terms.budget_micros - self.spent_micros
-        return self._batch_micros <= (micros_left if self.pool_left >= self.batch_size else 0)
+        return self._batch_micros <= self._usable_micros
+
+    def can_buy(self) -> bool:
+        return self._cheapest_micros <= self._usable_micros
 
     def labels_per_level(self) -> NDArray[np.int64]:
         return np.bincount(self.levels[self.n_gold :], minlength=self.n_levels)
@@ -144,7 +147,7 @@ class Requester:
         self.spent_micros += purchase.cost_micros
         self.purchase_levels = np.concatenate([self.purchase_levels, [purchase.level]])
         self.spent_after = np.concatenate([self.spent_after, [self.spent_micros]])
-        self._forget_estimates()
+        self._refresh()
 
     @property
     def model(self) -> Learner:
@@ -170,7 +173,9 @@ class Requester:
             self._quality = believe(self)
         return self._quality
 
-    def _forget_estimates(self) -> None:
+    def _refresh(self) -> None:
+        has_items = self.pool_left >= self.batch_size
+        self._usable_micros = self.terms.budget_micros - self.spent_micros if has_items else 0
         self._is_fitted = False
         self._held_out_scores: Floats | None = None
         self._quality: QualityBelief | None = None

@@ -6,6 +6,8 @@ score. Hypotheses differ in the sigmoid's steepness and in the share of positive
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,9 +35,9 @@ _PREVALENCES = np.tile(PREVALENCE, len(STEEPNESS))
 
 
 def hypothesis_prior(n_labels: int) -> Floats:
-    expected = TRAINED_STEEPNESS * np.sqrt((n_labels + 1) / (n_labels + LABELS_TO_TRAIN))
+    expected = TRAINED_STEEPNESS * math.sqrt((n_labels + 1) / (n_labels + LABELS_TO_TRAIN))
     steepness = np.exp(-0.5 * (np.log(STEEPNESS / expected) / STEEPNESS_LOG_SPREAD) ** 2)
-    return np.outer(steepness, PREVALENCE_PRIOR).ravel()
+    return (steepness[:, None] * PREVALENCE_PRIOR).ravel()
 
 
 def calibrate(scores: Floats) -> tuple[NDArray[np.int64], NDArray[np.float32]]:

@@ -169,7 +169,8 @@ def test_another_process_plays_the_same_episode_without_heavy_imports():
 import sys, gymnasium as gym
 env = gym.make("alp_gym:LabelMarket-v0")
 env.reset(seed=2**63 + 5)
-print([env.step(action)[1] for action in (0, 1, 2)], {"torch", "stable_baselines3", "sklearn", "pandas"} & set(sys.modules))
+rewards = [env.step(action)[1] for action in (0, 1, 2)]
+print(rewards, {"torch", "stable_baselines3", "sklearn", "pandas"} & set(sys.modules))
 """
     environment = os.environ | {"PYTHONHASHSEED": "77"}
     output = subprocess.check_output([sys.executable, "-c", program], text=True, env=environment)

@@ -22,7 +22,7 @@ from alp_gym.learners.forest.outcomes import BLOCK_SLOTS, WORD_SLOTS, Bits, Outc
 from alp_gym.learners.forest.sample import PLANES, Sample
 from alp_gym.learners.forest.splitting import COLUMNS_AT_ONCE, Splitter
 from alp_gym.learners.forest.tally import vote_shares
-from alp_gym.learners.forest.voting import revote
+from alp_gym.learners.forest.voting import new_scratch, revote
 from alp_gym.seeding import stream
 
 MAX_COLUMNS = 20_000
@@ -64,6 +64,7 @@ class ForestLearner(Learner):
         tree_keys = rng.integers(2**64, size=whole_number(trees, "trees", 1, MAX_TREES), dtype=np.uint64)
         self._recipe = Recipe(tree_keys, draws, whole_number(min_rows, "min_rows", 1))
         self._no_trees = empty_trees(len(tree_keys))
+        self._scratch = new_scratch(0)
         self._fit_number = 0
         self._start_afresh()
 
@@ -77,6 +78,8 @@ class ForestLearner(Learner):
             nothing = np.zeros(self._sample.words, np.uint32)
             self._trees, self._earlier = self._grow(nothing, self._trees, self._earlier), self._trees
             self._fit_number += 1
+            if len(self._scratch.votes) < len(rows) + LANES:
+                self._scratch = new_scratch(2 * len(rows) + LANES)
             self._settled_blocks = int(self._sample.slots[known:].min()) // BLOCK_SLOTS
             self._can_learn = _has_both_classes(labels)
 
@@ -112,14 +115,15 @@ class ForestLearner(Learner):
         scores = np.full((len(omissions), prepared.n_items), 0.5)
         left_out_bits = sample.bits(left_out)
         base = self._grow(left_out_bits, self._trees, empty_trees(0))
+        scratch = new_scratch(len(sample.rows) + 1)
         base_votes = self._blank_votes(len(prepared.by_test))
-        revote(base, self._no_trees, prepared.by_test, base_votes)
+        revote(base, self._no_trees, prepared.by_test, base_votes, scratch)
         trees = empty_trees(0)
         for index, omission in enumerate(omissions):
             if _has_both_classes(np.delete(sample.labels, np.concatenate([left_out, omission]))):
                 trees = self._grow(left_out_bits | sample.bits(omission), base, trees)
                 votes = base_votes.copy()
-                revote(trees, base, prepared.by_test, votes)
+                revote(trees, base, prepared.by_test, votes, scratch)
                 scores[index] = vote_shares(votes)[: prepared.n_items]
         return scores
 
@@ -138,9 +142,9 @@ class ForestLearner(Learner):
         if ballots.fit_number != self._fit_number:
             kept = settled_blocks if ballots.fit_number == self._fit_number - 1 else 0
             if kept:
-                revote(self._trees, self._earlier, by_test[:kept], ballots.votes[:kept])
+                revote(self._trees, self._earlier, by_test[:kept], ballots.votes[:kept], self._scratch)
             if kept < len(by_test):
-                revote(self._trees, self._no_trees, by_test[kept:], ballots.votes[kept:])
+                revote(self._trees, self._no_trees, by_test[kept:], ballots.votes[kept:], self._scratch)
             ballots.fit_number = self._fit_number
 
     def _grow(self, omitted: Bits, earlier: Trees, room: Trees) -> Trees:

@@ -56,7 +56,7 @@ class Outcomes:
 
     def add(self, values: NDArray[np.float32], slots: Rows) -> None:
         _mark(values, slots, self.candidates, self.by_group)
-        _transpose(np.unique(slots // WORD_SLOTS), self.by_group, self.by_test)
+        _transpose(np.bincount(slots // WORD_SLOTS).nonzero()[0], self.by_group, self.by_test)
 
 
 @kernel

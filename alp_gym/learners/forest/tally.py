@@ -19,14 +19,14 @@ NO_BAGS = np.zeros((0, PLANES, 0), np.uint32)
 def vote_shares(ballots: Bits, bags: Bits = NO_BAGS) -> Floats:
     """For each slot, the share of trees that vote positive; with `bags`, of those that lack its row."""
     blocks, n_trees, _ = ballots.shape
-    counts = np.empty((2, blocks * BLOCK_SLOTS), np.int32)
-    _tally(ballots, bags, np.empty((2, n_trees.bit_length(), LANES), np.uint32), counts)
-    positives, voters = counts
-    return np.divide(positives, voters, out=np.full(len(voters), 0.5), where=voters > 0)
+    counters = np.empty((2, n_trees.bit_length(), LANES), np.uint32)
+    shares = np.empty((blocks, BLOCK_SLOTS))
+    _tally(ballots, bags, counters, np.empty((2, BLOCK_SLOTS), np.int32), shares)
+    return shares.ravel()
 
 
 @kernel
-def _tally(ballots: Bits, bags: Bits, counters: Bits, counts: NDArray[np.int32]) -> None:
+def _tally(ballots: Bits, bags: Bits, counters: Bits, counts: NDArray[np.int32], shares: Floats) -> None:
     positives, voters = counters[0], counters[1]
     n_trees = ballots.shape[1]
     for block in range(len(ballots)):
@@ -35,8 +35,10 @@ def _tally(ballots: Bits, bags: Bits, counters: Bits, counts: NDArray[np.int32])
             may_vote = _out_of_bag(bags, tree, block) if len(bags) else spread(-1)
             _count(positives, load(ballots, (block * n_trees + tree) * LANES) & may_vote)
             _count(voters, may_vote)
-        _unpack(positives, counts[0], block * BLOCK_SLOTS)
-        _unpack(voters, counts[1], block * BLOCK_SLOTS)
+        _unpack(positives, counts[0])
+        _unpack(voters, counts[1])
+        for slot in range(BLOCK_SLOTS):
+            shares[block, slot] = counts[0, slot] / counts[1, slot] if counts[1, slot] else 0.5
 
 
 @part
@@ -57,11 +59,11 @@ def _count(digits: Bits, carry: Any) -> None:
 
 
 @part
-def _unpack(digits: Bits, counts: NDArray[np.int32], first_slot: int) -> None:
+def _unpack(digits: Bits, counts: NDArray[np.int32]) -> None:
     for slot in range(0, BLOCK_SLOTS, LANES):
         bits = numbered_from(spread(slot % WORD_SLOTS))
         total = spread(0)
         for digit in range(len(digits)):
             digit_bits = (spread(digits[digit, slot // WORD_SLOTS]) >> bits) & spread(1)
             total = total | (digit_bits << spread(digit))
-        store(counts, first_slot + slot, total)
+        store(counts, slot, total)

@@ -40,19 +40,17 @@ class Place(NamedTuple):
     flip: int
 
 
-def revote(trees: Trees, earlier: Trees, by_test: Bits, ballots: Bits) -> None:
-    """Turns `ballots` (blocks × trees × lanes) from the earlier forest's votes into this one's."""
-    most_splits = int((trees.starts[1:] - trees.starts[:-1]).max())
-    scratch = Scratch(
+def new_scratch(most_splits: int) -> Scratch:
+    return Scratch(
         aligned_zeros((LEAVES + most_splits, LANES)),
         np.empty((MAX_DEPTH + 2, 2), np.int64),
         np.empty((MAX_DEPTH + 2, len(Place._fields)), np.int64),
     )
-    _revote(trees, earlier, by_test, ballots, scratch)
 
 
 @kernel
-def _revote(trees: Trees, earlier: Trees, by_test: Bits, ballots: Bits, scratch: Scratch) -> None:
+def revote(trees: Trees, earlier: Trees, by_test: Bits, ballots: Bits, scratch: Scratch) -> None:
+    """Turns `ballots` (blocks × trees × lanes) from the earlier forest's votes into this one's."""
     store(scratch.votes, (LEAVES + POSITIVE_LEAF) * LANES, spread(-1))
     waiting = scratch.waiting
     for tree in range(len(trees.starts) - 1):
