@@ -1,0 +1,1 @@
+"""`alp-bench speed`: our timings beside the peers', in one run."""

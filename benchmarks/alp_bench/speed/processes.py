@@ -1,0 +1,102 @@
+"""What needs a process of its own: start-up, memory and scale. Each docstring is a printed title."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import alp_gym
+from alp_bench.speed.timing import Workload, seconds
+
+COMMANDS = {
+    "alp-bench": "alp_bench.cli",
+    "alp-train": "alp_agents.rl.cli",
+    "alp-campaign": "alp_agents.campaign.cli",
+}
+IMPORT = "import time, gymnasium; t = time.perf_counter(); import alp_gym; print(time.perf_counter() - t)"
+FIRST_STEP = "import gymnasium; e = gymnasium.make('alp_gym:LabelMarket-v0'); e.reset(); e.step(0); print(0)"
+PEAK_MEGABYTES = """
+import resource, sys
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 2 ** (20 if sys.platform == "darwin" else 10)
+"""
+MEMORY = """
+import gymnasium, alp_gym
+from alp_agents import make_agent
+from alp_agents.episode import play
+env, peaks = gymnasium.make("LabelMarket-v0", dataset=sys.argv[1]), []
+for seed in range(int(sys.argv[2])):
+    play(env, make_agent("uniform"), seed)
+    peaks.append(peak_megabytes())
+play(env, make_agent("min-pay"), 0)
+print([peaks[len(peaks) // 10], peaks[-1], peak_megabytes()])
+"""
+SCALE = """
+import time, gymnasium, numpy, alp_gym
+values = numpy.random.default_rng(0).random((500_000, int(sys.argv[1])), numpy.float32)
+dataset = values, values[:, :5].sum(axis=1) > 2.5
+env, steps = gymnasium.make("LabelMarket-v0", dataset=dataset, budget=1500, market="fixed"), []
+env.reset(seed=0)
+for labels in (7_000, 70_000):
+    while env.unwrapped.requester.n_labels < labels:
+        env.unwrapped.simulation.buy_unscored(0)
+    env.step(0)
+    started = time.perf_counter()
+    for _ in range(10):
+        env.step(0)
+    steps.append((time.perf_counter() - started) / 10)
+print([*steps, peak_megabytes()])
+"""
+N_LOG_N_GROWTH = 12.6
+
+
+def startup(workload: Workload) -> Iterator[str]:
+    """Start-up"""
+    yield f"import alp_gym, beyond Gymnasium   {statistics.median(_run(IMPORT) for _ in range(5)):.3f} s"
+    for command, module in COMMANDS.items():
+        arguments = [sys.executable, "-c", f"from {module} import main; main()", "--help"]
+        took = seconds(lambda: subprocess.check_output(arguments), 5)  # noqa: B023
+        yield f"{command + ' --help':35}{took:.2f} s"
+    yield f"first step, cache warm             {seconds(lambda: _run(FIRST_STEP), 3):.2f} s"
+    with tempfile.TemporaryDirectory() as folder:
+        settings = _unwritable_install(Path(folder))
+        cold, again = (seconds(lambda: _run(FIRST_STEP, folder=folder, **settings)) for _ in range(2))
+    yield f"first step, cold and read-only     {cold:.2f} s, and {again:.2f} s the next time"
+
+
+def memory(workload: Workload) -> Iterator[str]:
+    """Peak memory of a process that plays uniform episodes"""
+    for index, name in enumerate(workload.bundled):
+        episodes = 20 if index else 1000
+        early, late, cheap = _run(PEAK_MEGABYTES + MEMORY, name, episodes)
+        yield f"{name:18}{early} MB after {episodes // 10}, {late} MB after {episodes}, {cheap} MB with min-pay"
+
+
+def scale(workload: Workload) -> Iterator[str]:
+    """A step on 500,000 rows with a $1,500 budget, at 7,000 and at 70,000 labels"""
+    for columns in (50, 1000):
+        small, large, megabytes = _run(PEAK_MEGABYTES + SCALE, columns)
+        growth = f"{large / small:.1f} × (n log n: {N_LOG_N_GROWTH} ×)"
+        yield f"{columns:5} columns   {1000 * small:.0f} ms, {1000 * large:.0f} ms = {growth}   peak {megabytes} MB"
+
+
+def _run(program: str, *arguments: object, folder: str | None = None, **variables: str) -> Any:
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    return json.loads(subprocess.check_output(command, cwd=folder, env=os.environ | variables))
+
+
+def _unwritable_install(folder: Path) -> dict[str, str]:
+    """A copy of the package with a file where each cache folder would go, which stops even root."""
+    package = folder / "alp_gym"
+    shutil.copytree(Path(alp_gym.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    for source in list(package.rglob("__init__.py")):
+        source.with_name("__pycache__").touch()
+    return {"XDG_CACHE_HOME": str(folder / "cache"), "NUMBA_CACHE_DIR": ""}
