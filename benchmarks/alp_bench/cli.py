@@ -11,6 +11,7 @@ import typer
 
 from alp_bench.allocation.command import allocation
 from alp_bench.specs import load_object, split_list
+from alp_bench.speed.command import speed
 from alp_bench.suites import SUITES
 from alp_gym.commands import run_command
 from alp_gym.errors import InputError
@@ -131,6 +132,7 @@ def suites() -> None:
 
 
 app.command()(allocation)
+app.command()(speed)
 
 
 def _listed(texts: list[str] | None) -> list[str] | None:

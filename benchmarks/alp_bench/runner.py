@@ -122,7 +122,7 @@ def _warn_of_slow_jobs(
             seconds = to_play * (reference.query(query, SLOW)[0][0] or 60) / min(workers, to_play)
             time = f"{seconds / 3600:.1f} hours" if seconds > 7200 else f"{max(1, seconds / 60):.0f} min"
             console.print(
-                f"{player.name} has {to_play:,} episodes to play: about {time} on {workers} worker(s)."
+                f"{player.name} has {to_play:,} episodes to play: about {time}, {workers} at a time."
             )
         elif not plan.insists:
             console.print(f"{player.name} has {counts[key]} stored repetitions; --repetitions computes more.")

@@ -45,10 +45,10 @@ class Section(NamedTuple):
 
 
 def about(results: Results) -> str:
-    first = results.settings[0]
+    first, count = results.settings[0], len(results.settings)
     seeds = "test" if first.first_seed >= FIRST_TEST_SEED else "tuning"
     return (
-        f"{len(results.settings)} setting(s), on {seeds} seeds from {first.first_seed:,}, with a budget of "
+        f"{count} setting{'s' * (count > 1)}, on {seeds} seeds from {first.first_seed:,}, with a budget of "
         f"{format_dollars(to_dollars(first.terms.budget_micros))} and payments of "
         f"{', '.join(map(format_dollars, first.terms.payments))}. Brackets hold 95% intervals."
     )
