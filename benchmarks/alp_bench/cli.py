@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from alp_agents.specs import load_object, parse_prices, split_list
 from alp_bench.allocation.command import allocation
-from alp_bench.specs import load_object, split_list
 from alp_bench.speed.command import speed
 from alp_bench.suites import SUITES
 from alp_gym.commands import run_command
-from alp_gym.errors import InputError
 
 if TYPE_CHECKING:
     from alp_bench.results import Results
@@ -86,7 +85,7 @@ def run(
         "positive": positive,
         "exclude": exclude,
         "learner": learner and load_object(learner),
-        "payments": payments and _prices(payments),
+        "payments": payments and parse_prices(payments),
         "budget": budget,
         "batch_size": batch_size,
         "labels_per_item": labels_per_item,
@@ -139,13 +138,6 @@ def _listed(texts: list[str] | None) -> list[str] | None:
     return texts and [
         part for text in texts for part in ([text] if os.path.exists(text) else split_list(text))
     ]
-
-
-def _prices(text: str) -> list[float]:
-    try:
-        return [float(price.removeprefix("$")) for price in split_list(text)]
-    except ValueError as error:
-        raise InputError(f"--payments must be prices in dollars, such as 0.02,0.14, not {text!r}") from error
 
 
 def _show(results: Results, folder: Path, pdf: bool) -> None:

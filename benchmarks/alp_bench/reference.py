@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from alp_agents.specs import parse_spec
 from alp_bench.plan import Plan, make_plan
-from alp_bench.specs import parse_spec
 from alp_bench.suites import FAST, REPETITIONS, SUITES
 
 LEARNED = ("ppo", "dqn")

@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option, echo
 
 from alp_agents.crowdbudget.command import allocate
+from alp_agents.specs import parse_prices
 from alp_gym.commands import run_command
 from alp_gym.errors import InputError
 
@@ -61,7 +62,7 @@ def start(
         directory,
         items,
         classes=classes,
-        payments=_prices(payments),
+        payments=parse_prices(payments),
         budget=budget,
         id_column=id_column,
         exclude=exclude or (),
@@ -218,7 +219,7 @@ def extend(
     if (money, payments, items) == (None, None, None):
         raise InputError("give --money, --payments or --items")
     campaign = _open(directory)
-    campaign.extend(money=money, payments=() if payments is None else _prices(payments), items=items)
+    campaign.extend(money=money, payments=() if payments is None else parse_prices(payments), items=items)
     ledger = campaign.ledger()
     prices = ", ".join(map(format_dollars, ledger.settings.terms.payments))
     echo(f"The campaign has {ledger.n_items:,} items, and offers {prices}.")
@@ -244,13 +245,6 @@ def _open(directory: Path) -> "Campaign":
 def _show_money(campaign: "Campaign") -> None:
     ledger = campaign.ledger()
     echo(f"Money: {ledger.money}. {ledger.waiting}".strip())
-
-
-def _prices(text: str) -> list[float]:
-    try:
-        return [float(price.strip().removeprefix("$")) for price in text.split(",")]
-    except ValueError:
-        raise InputError(f"--payments takes prices such as 0.02,0.14,0.25, not {text!r}") from None
 
 
 def _pairs(texts: list[str] | None, option: str) -> list[tuple[str, str]]:

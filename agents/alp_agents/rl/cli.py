@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from alp_agents.rl import defaults
-from alp_bench.specs import load_object, parse_spec, split_list
+from alp_agents.specs import load_object, parse_prices, parse_spec, split_list
 from alp_gym.commands import import_extra, run_command
 from alp_gym.errors import InputError
 
@@ -85,7 +85,7 @@ def train(
     varied = {
         "dataset": dataset,
         "market": [load_object(text) for text in market or ()],
-        "payments": [_prices(text) for text in payments or ()],
+        "payments": [parse_prices(text) for text in payments or ()],
         "budget": budget,
     }
     environments = _combinations(common, varied)
@@ -116,13 +116,6 @@ def _combinations(common: dict[str, Any], varied: dict[str, Any]) -> list[dict[s
     given = {name: [value] for name, value in common.items() if value is not None}
     given |= {name: values for name, values in varied.items() if values}
     return [dict(zip(given, values, strict=True)) for values in itertools.product(*given.values())]
-
-
-def _prices(text: str) -> list[float]:
-    try:
-        return [float(price.removeprefix("$")) for price in split_list(text)]
-    except ValueError as error:
-        raise InputError(f"--payments must be prices in dollars, such as 0.02,0.14, not {text!r}") from error
 
 
 def main() -> None:

@@ -77,7 +77,7 @@ def memory(workload: Workload) -> Iterator[str]:
     for index, name in enumerate(workload.bundled):
         episodes = 20 if index else 1000
         early, late, cheap = _run(PEAK_MEGABYTES + MEMORY, name, episodes)
-        yield f"{name:18}{early} MB after {episodes // 10}, {late} MB after {episodes}, {cheap} MB with min-pay"
+        yield f"{name:18}{early} MB after {episodes // 10}, {late} after {episodes}, {cheap} with min-pay"
 
 
 def scale(workload: Workload) -> Iterator[str]:
@@ -85,7 +85,7 @@ def scale(workload: Workload) -> Iterator[str]:
     for columns in (50, 1000):
         small, large, megabytes = _run(PEAK_MEGABYTES + SCALE, columns)
         growth = f"{large / small:.1f} × (n log n: {N_LOG_N_GROWTH} ×)"
-        yield f"{columns:5} columns   {1000 * small:.0f} ms, {1000 * large:.0f} ms = {growth}   peak {megabytes} MB"
+        yield f"{columns:5} columns   {1000 * small:.0f} ms, {1000 * large:.0f} ms = {growth}   {megabytes} MB"
 
 
 def _run(program: str, *arguments: object, folder: str | None = None, **variables: str) -> Any:

@@ -46,6 +46,15 @@ def split_list(text: str) -> list[str]:
     return [part.strip() for part in parts if part.strip()]
 
 
+def parse_prices(text: str) -> list[float]:
+    try:
+        return [float(price.removeprefix("$")) for price in split_list(text)]
+    except ValueError as error:
+        raise InputError(
+            f"--payments takes prices in dollars, such as 0.02,0.14,0.25, not {text!r}"
+        ) from error
+
+
 def parse_spec(text: str) -> Spec:
     match = SPEC.fullmatch(text.strip())
     if match is None or os.path.exists(text):
