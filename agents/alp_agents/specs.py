@@ -51,7 +51,7 @@ def parse_prices(text: str) -> list[float]:
         return [float(price.removeprefix("$")) for price in split_list(text)]
     except ValueError as error:
         raise InputError(
-            f"--payments takes prices in dollars, such as 0.02,0.14,0.25, not {text!r}"
+            f"--payments must be prices in dollars, such as 0.02,0.14,0.25, not {text!r}"
         ) from error
 
 

@@ -85,7 +85,7 @@ def scale(workload: Workload) -> Iterator[str]:
     for columns in (50, 1000):
         small, large, megabytes = _run(PEAK_MEGABYTES + SCALE, columns)
         growth = f"{large / small:.1f} × (n log n: {N_LOG_N_GROWTH} ×)"
-        yield f"{columns:5} columns   {1000 * small:.0f} ms, {1000 * large:.0f} ms = {growth}   {megabytes} MB"
+        yield f"{columns:4} columns  {1000 * small:.0f} ms, {1000 * large:.0f} ms = {growth}   {megabytes} MB"
 
 
 def _run(program: str, *arguments: object, folder: str | None = None, **variables: str) -> Any:
