@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := pyproject.toml constraints.txt
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: demo test lint wheel
+
+demo: .venv/has-rl
+	$(BIN)/alp-train ppo --steps 40000 --out runs/demo/my-ppo.npz --overwrite
+	$(BIN)/alp-bench run --datasets spam --markets asymptotic,concave,fixed --repetitions 5 --out runs/demo \
+		--agents uniform,min-pay,max-pay,crowdbudget,alp-mtr,alp-mtr-fast,alp-bayes,ppo,my-ppo=runs/demo/my-ppo.npz
+
+test: .venv/has-all
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8
+
+lint: .venv/has-all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+wheel: .venv/has-all
+	scripts/check_install.sh $(PYTHON)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/has-rl: $(PINS) | $(BIN)/pip
+	$(INSTALL) ".[rl]"
+	touch $@
+
+.venv/has-all: $(PINS) | $(BIN)/pip
+	$(INSTALL) ".[rl,cluster,crowd,dev]"
+	touch $@ .venv/has-rl

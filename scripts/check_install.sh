@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs the project into a new environment outside the checkout, and uses it as the README says.
+# Usage: scripts/check_install.sh [PYTHON] [wheel|git] [EXTRAS, such as rl,cluster]
+set -euo pipefail
+python=${1:-python3} source=${2:-wheel} extras=${3:-}
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+
+"$python" -m venv "$folder/venv"
+cd "$folder"
+export PATH="$folder/venv/bin:$PATH" PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+if [ "$source" = git ]; then
+  url="git+file://$checkout"
+else
+  pip wheel --no-deps --wheel-dir . "$checkout"
+  url="file://$(echo "$folder"/*.whl)"
+fi
+pip install --no-compile --constraint "$checkout/constraints.txt" "alp-gym${extras:+[$extras]} @ $url"
+
+awk '/^```python/ {inside = 1; next} inside && /^```/ {exit} inside' "$checkout/README.md" > example.py
+python example.py
+python -c "
+from importlib.resources import files
+assert all((files(name) / 'py.typed').is_file() for name in ('alp_gym', 'alp_agents', 'alp_bench'))"
+# alp-mtr would take minutes, were its episodes not in the package.
+timeout 120 alp-bench run --agents uniform,alp-mtr,ppo,dqn --datasets mushroom --markets concave --repetitions 2
+alp-campaign --help > /dev/null
+if [[ "$extras" == *rl* ]]; then
+  alp-train ppo --steps 2000 --evaluation-episodes 1
+else
+  (alp-train ppo 2>&1 || true) | grep 'pip install ".\[rl\]"'
+fi
+echo "The $source install works on $(python --version)."

@@ -1,0 +1,59 @@
+"""Set the estimates of label quality, and alp-bayes's use of them, against the truth.
+
+python scripts/check_quality.py
+"""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from alp_agents import make_agent
+from alp_agents.episode import play
+from alp_gym import ENV_ID
+from alp_gym.datasets import BUNDLED
+from alp_gym.seeding import FIRST_TEST_SEED
+
+GOOD = 0.95
+CHEAP_WORKERS = [("random", 0.75), ("favour-negative", 0.75), ("features", 0.75), ("features", 0.85)]
+
+
+def make(dataset: str, **keywords: Any) -> Any:
+    return gymnasium.make(ENV_ID, dataset=dataset, warm_start=0, **keywords)
+
+
+def belief_after_even_buying(env: Any, seed: int, rounds: int, market: Any = None) -> Any:
+    env.reset(seed=seed, options=market and {"market": market})
+    for level in [0, 1, 2] * rounds:
+        env.unwrapped.simulation.buy_unscored(level)
+    return env.unwrapped.requester.quality()
+
+
+def accuracy(dataset: str, rounds: int) -> str:
+    env, errors, covered = make(dataset), [], []
+    for seed in range(FIRST_TEST_SEED, FIRST_TEST_SEED + 100):
+        truth = np.random.default_rng(seed).uniform(0.5, 0.98, 3)
+        belief = belief_after_even_buying(env, seed, rounds, [{"from": 0, "quality": truth}])
+        low, high = belief.interval(0.9)
+        errors.append(np.abs(belief.mean - truth))
+        covered.append((low <= truth) & (truth <= high))
+    return f"{np.mean(errors):.3f}, {np.mean(covered):.0%}"
+
+
+def biased_workers(dataset: str, kind: str, quality: float) -> str:
+    market = [{"from": 0, "quality": [quality, GOOD, GOOD]}]
+    env = make(dataset, market=market, errors=[kind, "random", "random"], budget=50)
+    seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + 10)
+    cheap, dear, _ = np.mean([belief_after_even_buying(env, seed, 10).mean for seed in seeds], axis=0)
+    aucs = [np.mean([play(env, make_agent(name), seed).auc[-1] for seed in seeds]) for name in AGENTS]
+    return f"{cheap:.2f} | {dear:.2f} | " + " | ".join(f"{auc:.3f}" for auc in aucs)
+
+
+AGENTS = ("alp-bayes", "alp-mtr-fast", "constant")
+
+if __name__ == "__main__":
+    for name in BUNDLED:
+        print(f"| {name} | {' | '.join(accuracy(name, rounds) for rounds in (3, 10, 30))} |", flush=True)
+    for name in BUNDLED:
+        for kind, quality in CHEAP_WORKERS:
+            print(f"| {name} | {kind}, {quality} | {biased_workers(name, kind, quality)} |", flush=True)
