@@ -9,9 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 
 # Without Numba's runtime a kernel cannot allocate, and pays for no reference count either.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+# Casts for use in kernels, where mixing the two kinds makes a float and a signed index is checked for wrapping.
+signed: Any = np.int64
+unsigned: Any = np.uint64
 
 
 def kernel(function: Callable[..., Any]) -> Any:

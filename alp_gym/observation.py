@@ -6,6 +6,7 @@ First come GLOBAL_FEATURES, then LEVEL_FEATURES for each level. docs/environment
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -44,7 +45,7 @@ _IS_POOR = (QUALITIES < 0.68).astype(float)
 _IS_GOOD = (QUALITIES > 0.84).astype(float)
 
 
-def observation_space(n_levels: int) -> gymnasium.spaces.Box:
+def observation_space(n_levels: int) -> gymnasium.Space[Any]:
     return gymnasium.spaces.Box(0, 1, (len(GLOBAL_FEATURES) + n_levels * len(LEVEL_FEATURES),), np.float32)
 
 

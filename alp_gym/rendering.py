@@ -57,7 +57,7 @@ def as_text(simulation: Simulation) -> str:
     spends, quality = _quality_so_far(simulation, int(TEXT_WIDTH * requester.share_spent) + 1)
     aucs = np.append(0.5, simulation.aucs)[np.searchsorted(simulation.spends, spends, side="right")]
     batches = np.searchsorted(requester.spent_after[:-1] * to_dollars(1), spends, side="right")
-    paid = requester.purchase_levels[batches] if requester.purchases else []
+    paid = requester.purchase_levels[batches[batches < len(requester.purchases)]]
     lines = [_headline(simulation), f"{'AUC':<16}{_bars(aucs)}"]
     for level, payment in enumerate(map(format_dollars, requester.payments)):
         lines.append(f"{'paid ' + payment:<16}" + "".join("#" if chosen == level else "." for chosen in paid))

@@ -37,6 +37,9 @@ class Requester:
     a gold item is not trained on; it counts in `gold_checks`, as (right, wrong) per purchase.
     """
 
+    _held_out_scores: Floats | None
+    _quality: QualityBelief | None
+
     def __init__(
         self,
         items: Items,
@@ -177,5 +180,4 @@ class Requester:
         has_items = self.pool_left >= self.batch_size
         self._usable_micros = self.terms.budget_micros - self.spent_micros if has_items else 0
         self._is_fitted = False
-        self._held_out_scores: Floats | None = None
-        self._quality: QualityBelief | None = None
+        self._held_out_scores = self._quality = None

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Items
-from alp_gym.jit import kernel, part
+from alp_gym.jit import kernel, part, signed
 from alp_gym.learners.forest.hashing import derive
 from alp_gym.learners.forest.lanes import LANES, lane_sum, less, load, spread
 
@@ -129,14 +129,14 @@ def _threshold_test(variant: int, lane: int, n_cuts: int, has_missing: bool) -> 
     """The variants' thresholds interleave. One past the last cut sets the missing values apart."""
     highest_code = (2 * (lane * VARIANTS + variant) + 1) * (n_cuts + has_missing) // (2 * LANES * VARIANTS)
     missing_goes_left = (lane + variant) % 2 == 1 and highest_code < n_cuts
-    return ((2 << highest_code) - 1) | (np.int64(missing_goes_left) << MISSING)
+    return ((2 << highest_code) - 1) | (signed(missing_goes_left) << MISSING)
 
 
 @part
-def _category_test(variant: int, lane: int, n_categories: int, has_missing: bool, key: int) -> np.int64:
+def _category_test(variant: int, lane: int, n_categories: int, has_missing: bool, key: int) -> int:
     """Half the lanes set one category apart, and the rest are random subsets."""
     single = variant * (LANES // 2) + lane
     if lane >= min(LANES // 2, n_categories + has_missing):
-        return np.int64(key)
+        return signed(key)
     code = single % (n_categories + has_missing)
-    return np.int64(1) << (code if code < n_categories else MISSING)
+    return signed(1) << (code if code < n_categories else MISSING)

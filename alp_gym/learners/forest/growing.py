@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.jit import kernel, part
+from alp_gym.jit import kernel, part, signed
 from alp_gym.learners.forest.candidates import VARIANTS
 from alp_gym.learners.forest.hashing import below, derive, top_bits
 from alp_gym.learners.forest.lanes import LANES, load, popcount, store
@@ -73,7 +73,7 @@ def grow(
     columns = len(splitter.by_group) // VARIANTS
     for tree in range(n_trees):
         root = _root(splitter, bags[tree], omitted)
-        branch = Branch(np.int64(recipe.tree_keys[tree]), 0, earlier.starts[tree], earlier.starts[tree + 1])
+        branch = Branch(signed(recipe.tree_keys[tree]), 0, earlier.starts[tree], earlier.starts[tree + 1])
         # Neighbouring trees share a variant, which keeps its outcomes in the cache.
         first_group = tree * VARIANTS // n_trees * columns
         end = _grow_tree(
@@ -87,12 +87,12 @@ def _root(splitter: Splitter, bag: Bits, omitted: Bits) -> Node:
     end = weight = positive = signature = 0
     for word in range(len(omitted)):
         for plane in range(PLANES):
-            strip, bits = word * STRIPS_PER_WORD + plane, np.int64(bag[plane, word] & ~omitted[word])
-            splitter.strips[end], splitter.bits[end] = strip, bits
+            strip, bits = word * STRIPS_PER_WORD + plane, signed(bag[plane, word] & ~omitted[word])
+            splitter.entries[end] = strip << 32 | bits
             end += bits != 0
             weight += popcount(bits) << plane
-            positive += popcount(bits) * np.int64(splitter.strip_weights[strip, 1])
-            signature += bits * np.int64(splitter.strip_salts[strip])
+            positive += popcount(bits) * signed(splitter.strip_weights[strip, 1])
+            signature += bits * signed(splitter.strip_salts[strip])
     return Node(0, end, weight, positive, signature)
 
 
@@ -163,8 +163,8 @@ def _children(branch: Branch, earlier: Trees) -> tuple[Branch, Branch]:
         right = earlier.splits[branch.earlier_start, RIGHT]
         right_start = branch.earlier_start + right if right > 0 else end
     return (
-        Branch(np.int64(derive(branch.key, 0)), branch.depth + 1, left_start, right_start),
-        Branch(np.int64(derive(branch.key, 1)), branch.depth + 1, right_start, end),
+        Branch(signed(derive(branch.key, 0)), branch.depth + 1, left_start, right_start),
+        Branch(signed(derive(branch.key, 1)), branch.depth + 1, right_start, end),
     )
 
 

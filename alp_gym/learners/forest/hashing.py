@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
-from alp_gym.jit import part
+from alp_gym.jit import part, signed, unsigned
 
 MAX_WEIGHT = 7
 # A hash's top 32 bits give a Poisson(1) count: the number of these steps that they reach.
@@ -17,21 +15,21 @@ _POISSON_STEPS = tuple(
 
 
 @part
-def derive(key: int, name: int) -> np.uint64:
+def derive(key: int, name: int) -> int:
     """The key of `key`'s child called `name`: one output of Steele, Lea and Flood's SplitMix64."""
-    mixed = np.uint64(key) + np.uint64(name + 1) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ (mixed >> np.uint64(31))
+    mixed = unsigned(key) + unsigned(name + 1) * unsigned(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> unsigned(30))) * unsigned(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> unsigned(27))) * unsigned(0x94D049BB133111EB)
+    return mixed ^ (mixed >> unsigned(31))
 
 
 @part
-def top_bits(key: int) -> np.int64:
-    return np.int64(np.uint64(key) >> np.uint64(32))
+def top_bits(key: int) -> int:
+    return signed(unsigned(key) >> unsigned(32))
 
 
 @part
-def below(key: int, limit: int) -> np.int64:
+def below(key: int, limit: int) -> int:
     return (top_bits(key) * limit) >> 32
 
 

@@ -11,11 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
+
+# Numba's own annotations keep the typing context as an argument, which callers do not pass.
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
 class LanesType(types.Type):

@@ -65,6 +65,7 @@ class ForestLearner(Learner):
         self._recipe = Recipe(tree_keys, draws, whole_number(min_rows, "min_rows", 1))
         self._no_trees = empty_trees(len(tree_keys))
         self._scratch = new_scratch(0)
+        self._trees = self._earlier = self._no_trees
         self._fit_number = 0
         self._start_afresh()
 
@@ -153,10 +154,10 @@ class ForestLearner(Learner):
         # A tree has no more splits than rows. Memory that is never touched costs nothing.
         most_splits = n_trees * (len(sample.rows) + 1) + LANES
         trees = room if len(room.splits) >= most_splits else empty_trees(n_trees, 2 * most_splits)
-        entries = np.empty((2, (MAX_DEPTH + 2) * PLANES * sample.words + 1), np.uint32)
+        entries = np.empty((MAX_DEPTH + 2) * PLANES * sample.words + 1, np.uint64)
         left_weights = np.empty((self._recipe.column_draws.shape[1], 2, LANES), np.float32)
         splitter = Splitter(
-            sample.outcomes.by_group, sample.strip_weights, sample.strip_salts, *entries, left_weights
+            sample.outcomes.by_group, sample.strip_weights, sample.strip_salts, entries, left_weights
         )
         waiting = np.empty((MAX_DEPTH + 1, BRANCH_FIELDS), np.int64)
         grow(self._recipe, splitter, sample.bags, omitted, earlier, trees, waiting)
@@ -164,7 +165,7 @@ class ForestLearner(Learner):
 
 
 def _has_both_classes(labels: Labels) -> bool:
-    return 0 < np.count_nonzero(labels) < len(labels)
+    return 0 < int(np.count_nonzero(labels)) < len(labels)
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Labels, Rows
-from alp_gym.jit import kernel
+from alp_gym.jit import kernel, unsigned
 from alp_gym.learners.forest.candidates import Candidates
 from alp_gym.learners.forest.hashing import MAX_WEIGHT, bootstrap_weight, derive
 from alp_gym.learners.forest.lanes import LANES
@@ -83,7 +83,7 @@ def _seat(
             for plane in range(PLANES):
                 strip = words * STRIPS_PER_WORD + plane
                 strip_weights[strip, 0], strip_weights[strip, 1] = 1 << plane, label << plane
-                strip_salts[strip] = derive(0, strip) | np.uint64(1)
+                strip_salts[strip] = derive(0, strip) | unsigned(1)
             words += 1
         slots[index] = next_slot[label]
         next_slot[label] += 1

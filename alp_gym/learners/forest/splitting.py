@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.jit import part
+from alp_gym.jit import part, signed, unsigned
 from alp_gym.learners.forest.lanes import (
     LANES,
     add_product,
@@ -32,15 +32,16 @@ COLUMNS_AT_ONCE = 4
 TAG_MASK = 0xFFF
 MAX_DRAWN_COLUMNS = (TAG_MASK + 1) // LANES
 NO_SPLIT = -1
+HALF = unsigned(32)
+HIGH_HALF = unsigned(0xFFFFFFFF) << HALF
 
 
 class Splitter(NamedTuple):
     by_group: Bits
     strip_weights: NDArray[np.float32]
     strip_salts: NDArray[np.uint64]
-    strips: NDArray[np.uint32]
-    """With `bits`, the entries of every node that waits to be grown."""
-    bits: Bits
+    entries: NDArray[np.uint64]
+    """Of every node that waits to be grown: the strip in the high half, the bits in the low."""
     left_weights: NDArray[np.float32]
     """Drawn columns × 2 × lanes: the weight and the positive weight that each test sends left."""
 
@@ -87,10 +88,10 @@ def _count_left(
     at_a, at_b = (first_group + drawn[first]) * stride, (first_group + drawn[first + 1]) * stride
     at_c, at_d = (first_group + drawn[first + 2]) * stride, (first_group + drawn[first + 3]) * stride
     a = b = c = d = (spread(0.0), spread(0.0))
-    for entry in range(np.uint64(node.start), np.uint64(node.end)):
-        strip, bits = splitter.strips[entry], spread(splitter.bits[entry])
+    for at in range(unsigned(node.start), unsigned(node.end)):
+        strip, bits = splitter.entries[at] >> HALF, spread(splitter.entries[at])
         weights = spread(splitter.strip_weights[strip, 0]), spread(splitter.strip_weights[strip, 1])
-        word_at = np.int64(strip >> 2) * LANES
+        word_at = signed(strip >> 2) * LANES
         a = _tally(a, load(splitter.by_group, at_a + word_at) & bits, weights)
         b = _tally(b, load(splitter.by_group, at_b + word_at) & bits, weights)
         c = _tally(c, load(splitter.by_group, at_c + word_at) & bits, weights)
@@ -107,28 +108,29 @@ def _tally(totals: Any, bits: Any, weights: Any) -> Any:
 @part
 def divide(splitter: Splitter, node: Node, group: int, winner: int) -> tuple[Node, Node]:
     """The right child's entries overwrite the node's, and the left child's follow them."""
-    index, lane = winner >> 4, np.uint64(winner & 15)
-    one = np.uint64(1)
-    left_end, right_end = np.uint64(node.end), np.uint64(node.start)
-    signature = np.uint64(0)
-    for entry in range(np.uint64(node.start), np.uint64(node.end)):
-        strip, bits = splitter.strips[entry], splitter.bits[entry]
-        left = np.uint32(bits & splitter.by_group[np.uint64(group), np.uint32(strip >> 2), lane])
-        signature += np.uint64(left) * splitter.strip_salts[strip]
+    index, lane = winner >> 4, unsigned(winner & 15)
+    first_word = unsigned(group * splitter.by_group.shape[1] * LANES) + lane
+    outcomes = splitter.by_group.flat
+    left_end, right_end = unsigned(node.end), unsigned(node.start)
+    signature = unsigned(0)
+    for at in range(unsigned(node.start), unsigned(node.end)):
+        entry = splitter.entries[at]
+        strip = entry >> HALF
+        left = entry & unsigned(outcomes[first_word + (strip >> unsigned(2)) * unsigned(LANES)])
+        signature += left * splitter.strip_salts[strip]
         # Write always and advance conditionally: a branch here could not be predicted.
-        splitter.strips[left_end], splitter.bits[left_end] = strip, left
-        splitter.strips[right_end], splitter.bits[right_end] = strip, bits ^ left
-        left_end += one * np.uint64(left != 0)
-        right_end += one * np.uint64(left != bits)
-    weight = np.int64(splitter.left_weights[index, 0, lane])
-    positive = np.int64(splitter.left_weights[index, 1, lane])
+        splitter.entries[left_end], splitter.entries[right_end] = entry & HIGH_HALF | left, entry ^ left
+        left_end += unsigned(left != 0)
+        right_end += unsigned(np.uint32(entry ^ left) != 0)
+    weight = signed(splitter.left_weights[index, 0, lane])
+    positive = signed(splitter.left_weights[index, 1, lane])
     return (
-        Node(node.end, np.int64(left_end), weight, positive, np.int64(signature)),
+        Node(node.end, signed(left_end), weight, positive, signed(signature)),
         Node(
             node.start,
-            np.int64(right_end),
+            signed(right_end),
             node.weight - weight,
             node.positive - positive,
-            node.signature - np.int64(signature),
+            node.signature - signed(signature),
         ),
     )

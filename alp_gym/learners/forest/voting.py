@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.jit import kernel, part
+from alp_gym.jit import kernel, part, signed, unsigned
 from alp_gym.learners.forest.growing import LEFT, MAX_DEPTH, NEGATIVE_LEAF, POSITIVE_LEAF, RIGHT, TEST, Trees
 from alp_gym.learners.forest.lanes import LANES, any_bit, load, spread, store
 from alp_gym.learners.forest.outcomes import Bits, aligned_zeros
@@ -80,7 +80,7 @@ def _below(trees: Trees, earlier: Trees, place: Place, side: int) -> Place:
         right if side == LEFT and right >= 0 else place.end,
         _child(earlier, place.earlier, side),
         place.depth + 1,
-        np.int64(trees.splits[place.start, TEST]),
+        signed(trees.splits[place.start, TEST]),
         0 if side == LEFT else -1,
     )
 
@@ -113,7 +113,7 @@ def _vote_again(
 @part
 def _evaluate(splits: NDArray[np.int32], outcomes: Bits, votes: Bits) -> None:
     for split in range(len(splits) - 1, -1, -1):
-        at = np.uint64(split)
+        at = unsigned(split)
         left, right = splits[at, LEFT], splits[at, RIGHT]
         left_votes = load(votes, (LEAVES + left + (split if left > 0 else 0)) * LANES)
         right_votes = load(votes, (LEAVES + right + (split if right > 0 else 0)) * LANES)
