@@ -13,8 +13,9 @@ import numpy as np
 
 # Without Numba's runtime a kernel cannot allocate, and pays for no reference count either.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_PART_OPTIONS: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 
-# Casts for use in kernels, where mixing the two kinds makes a float and a signed index is checked for wrapping.
+# Casts for kernels, where mixing the two kinds makes a float, and an unsigned index is quicker.
 signed: Any = np.int64
 unsigned: Any = np.uint64
 
@@ -31,7 +32,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def part(function: Callable[..., Any]) -> Any:
     """A piece of a kernel, inlined wherever it is called."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_OPTIONS, **_PART_OPTIONS)(function)
 
 
 @functools.cache

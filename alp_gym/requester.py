@@ -37,6 +37,7 @@ class Requester:
     a gold item is not trained on; it counts in `gold_checks`, as (right, wrong) per purchase.
     """
 
+    _is_fitted: bool
     _held_out_scores: Floats | None
     _quality: QualityBelief | None
 

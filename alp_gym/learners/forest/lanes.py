@@ -43,7 +43,11 @@ def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
         def typed(*arguments: Any) -> Any:
             return result(*arguments), lambda context, builder, signature, values: emit(builder, *values)
 
-        by_count = [lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c)]
+        by_count: list[Callable[..., Any]] = [
+            lambda _, a: typed(a),
+            lambda _, a, b: typed(a, b),
+            lambda _, a, b, c: typed(a, b, c),
+        ]
         return intrinsic(by_count[emit.__code__.co_argcount - 2])
 
     return define
