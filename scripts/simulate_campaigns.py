@@ -22,6 +22,7 @@ from alp_bench.measures import cost_saving, counted
 from alp_bench.records import grid
 from alp_bench.statistics import CURVE_RESAMPLES, mean_estimate, percentile_estimate, resample_counts
 from alp_gym.datasets import BUNDLED, load_task
+from alp_gym.holdout import Holdout
 from alp_gym.learners import make_learner, noisy_label_learner
 from alp_gym.requester import Purchase
 from alp_gym.seeding import FIRST_TEST_SEED
@@ -99,7 +100,9 @@ class Run:
         return FinalModel(self.requester, make_learner(learner, items, learner_seed(self.seed), **options))
 
     def true_auc(self, model: FinalModel) -> float:
-        return self.simulation.holdout.auc(model.learner)
+        # The simulation's own holdout is prepared for the requester's learner, and for no other.
+        task = load_task(self.dataset, target=self.target)
+        return Holdout(task, self.simulation.holdout.rows, model.learner).auc(model.learner)
 
     def _check_with_gold(self, level: int) -> None:
         requester, count = self.requester, round(10 * self.gold_share)
@@ -187,7 +190,7 @@ def dropping(seeds: int = 20, first_seed: int = FIRST_TEST_SEED) -> None:
 
 
 @app.command()
-def advice(seeds: int = 5, first_seed: int = FIRST_TEST_SEED) -> None:
+def advice(seeds: int = 10, first_seed: int = FIRST_TEST_SEED) -> None:
     """The advice at half the budget, and the AUC that the other half then gained."""
 
     def measure(dataset: str, market: str, seed: int) -> list[dict]:
@@ -209,7 +212,7 @@ def _pool_share_left(run: Run) -> float:
 
 
 @app.command()
-def gold(seeds: int = 20, first_seed: int = FIRST_TEST_SEED) -> None:
+def gold(seeds: int = 10, first_seed: int = FIRST_TEST_SEED) -> None:
     """How far the estimated quality of the labels is off after $15, and the final model's AUC."""
 
     def measure(dataset: str, market: str, seed: int) -> list[dict]:
