@@ -45,7 +45,7 @@ _IS_POOR = (QUALITIES < 0.68).astype(float)
 _IS_GOOD = (QUALITIES > 0.84).astype(float)
 
 
-def observation_space(n_levels: int) -> gymnasium.Space[Any]:
+def observation_space(n_levels: int) -> Any:
     return gymnasium.spaces.Box(0, 1, (len(GLOBAL_FEATURES) + n_levels * len(LEVEL_FEATURES),), np.float32)
 
 

@@ -23,7 +23,7 @@ class Learner(ABC):
 
     @abstractmethod
     def prepare(self, items: Items) -> Any:
-        """Encode items once, to score them after each of many fits. Keeps no reference to them."""
+        """Encode items once, for this learner to score after each of many fits. It keeps no reference."""
 
     @abstractmethod
     def score(self, prepared: Any) -> Floats:

@@ -60,13 +60,11 @@ def track(
             label, seen = label + 1, seen + 1
             if seen % LABELS_PER_RESCALE == 0:
                 _rescale(belief, weights, totals)
-        right, wrong = evidence.gold_checks[batch, 0], evidence.gold_checks[batch, 1]
-        for check in range(right + wrong):
-            _observe(
-                belief,
-                leans[SCORE_BINS + 1],
-                (check + 1) * right // (right + wrong) > check * right // (right + wrong),
-            )
+        right, checks = evidence.gold_checks[batch, 0], evidence.gold_checks[batch].sum()
+        for check in range(checks):
+            # Right and wrong answers are interleaved, since a long run of either would hit the floor.
+            is_right = (check + 1) * right // checks > check * right // checks
+            _observe(belief, leans[SCORE_BINS + 1], is_right)
             _rescale(belief, weights, totals)
         _rescale(belief, weights, totals)
     for level in range(len(beliefs)):

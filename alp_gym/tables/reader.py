@@ -98,10 +98,10 @@ def _read_parquet(path: Path, as_text: bool) -> pd.DataFrame:
         frame = file.read().to_pandas(integer_object_nulls=as_text)
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
     frame.index = pd.RangeIndex(2, 2 + len(frame))
-    return frame.apply(_as_text) if as_text and len(frame) else frame
+    return frame.apply(cells_as_text) if as_text and len(frame) else frame
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
+def cells_as_text(cells: pd.Series) -> pd.Series:
     if cells.dtype == object:  # NumPy would abbreviate a long embedding with "...".
         spelt = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
         cells = pd.Series(spelt, index=cells.index, dtype=object)

@@ -14,7 +14,7 @@ import pandas as pd
 from alp_gym.errors import InputError
 from alp_gym.tables import find_column, read_table
 from alp_gym.tables.names import cell_error
-from alp_gym.tables.reader import _as_text
+from alp_gym.tables.reader import cells_as_text
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -23,7 +23,7 @@ Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 def opened(source: Source, columns_wanted: Iterable[str]) -> Iterator[pd.DataFrame]:
     """The table's cells as typed. An error about them gets the name of their file."""
     if isinstance(source, pd.DataFrame):
-        cells = source.apply(_as_text).fillna("") if len(source) else source.astype(str)
+        cells = source.apply(cells_as_text).fillna("") if len(source) else source.astype(str)
         yield cells.rename(columns=str).reset_index(drop=True)
         return
     frame = read_table(source, as_text=True, columns_wanted=columns_wanted)

@@ -32,10 +32,10 @@ COLUMN_DRAWS = 1024
 
 @dataclass
 class Ballots:
-    """Each tree's votes (blocks × trees × lanes), as of the fit with this number."""
+    """Each tree's votes (blocks × trees × lanes), as of the fit that `fit` stands for."""
 
     votes: Bits
-    fit_number: int = -1
+    fit: object = None
 
 
 @dataclass
@@ -66,7 +66,7 @@ class ForestLearner(Learner):
         self._no_trees = empty_trees(len(tree_keys))
         self._scratch = new_scratch(0)
         self._trees = self._earlier = self._no_trees
-        self._fit_number = 0
+        self._fit, self._earlier_fit = object(), object()
         self._start_afresh()
 
     def fit(self, rows: Rows, labels: Labels) -> None:
@@ -78,7 +78,7 @@ class ForestLearner(Learner):
             self._sample.extend(self._items.dense(new_rows), new_rows, np.array(labels[known:], np.uint8))
             nothing = np.zeros(self._sample.words, np.uint32)
             self._trees, self._earlier = self._grow(nothing, self._trees, self._earlier), self._trees
-            self._fit_number += 1
+            self._fit, self._earlier_fit = object(), self._fit
             if len(self._scratch.votes) < len(rows) + LANES:
                 self._scratch = new_scratch(2 * len(rows) + LANES)
             self._settled_blocks = int(self._sample.slots[known:].min()) // BLOCK_SLOTS
@@ -140,13 +140,13 @@ class ForestLearner(Learner):
 
     def _update(self, ballots: Ballots, by_test: Bits, settled_blocks: int) -> None:
         """The first `settled_blocks` hold the same rows as at the fit before, so may keep their votes."""
-        if ballots.fit_number != self._fit_number:
-            kept = settled_blocks if ballots.fit_number == self._fit_number - 1 else 0
+        if ballots.fit is not self._fit:
+            kept = settled_blocks if ballots.fit is self._earlier_fit else 0
             if kept:
                 revote(self._trees, self._earlier, by_test[:kept], ballots.votes[:kept], self._scratch)
             if kept < len(by_test):
                 revote(self._trees, self._no_trees, by_test[kept:], ballots.votes[kept:], self._scratch)
-            ballots.fit_number = self._fit_number
+            ballots.fit = self._fit
 
     def _grow(self, omitted: Bits, earlier: Trees, room: Trees) -> Trees:
         """A forest without the `omitted` slots, written into `room` if that is large enough."""

@@ -200,3 +200,11 @@ def test_a_copy_goes_its_own_way():
         twin.fit(np.arange(size), labels[:size])
     np.testing.assert_array_equal(scores(forest, items), before)
     np.testing.assert_array_equal(scores(twin, items), scores(fitted(items, np.arange(400), labels), items))
+
+
+def test_votes_kept_for_one_forest_are_not_taken_for_anothers():
+    items, labels = messy_task(6, 400)
+    first, second = (fitted(items, rows, labels) for rows in np.split(np.arange(400), 2))
+    prepared = first.prepare(items)
+    first.score(prepared)
+    np.testing.assert_array_equal(second.score(prepared), scores(second, items))
