@@ -30,6 +30,12 @@ TRIAL_LABELS = np.array([10, 30, 90])
 LEAST_SHARPNESS = 0.1
 TRUST_IN_SHARPNESS = 0.5
 
+# Workers who err on one class or on hard items teach the model their mistakes, and then agree with it.
+# The sign of that is a level that supplied most labels to a model that still explains little.
+HEALTHY_EXPLAINED = 0.6
+MOST_DOUBT = 0.8
+LABELS_TO_DOUBT = (100, 300)
+
 SLOPES = 2 * QUALITIES - 1
 _SQUARED_MISREADINGS = (np.linspace(-0.5, 1.5, 17)[:, None] - SLOPES) ** 2
 
@@ -57,14 +63,21 @@ class _Planner:
         self.prices = requester.batch_costs / requester.batch_size
         self.pool = requester.pool_left
         self.labels = requester.n_labels + PRIOR_LABELS
-        self.signal = self.labels * (2 * self.belief.average_quality - 1) + PRIOR_SIGNAL
+        bought = requester.labels_per_level()
+        shares = bought / max(requester.n_labels, 1)
+        doubts = shares * np.interp(bought, LABELS_TO_DOUBT, (0, MOST_DOUBT)) * _shortfall(self.belief.leans)
+        # Levels × slopes × 1: what each slope would be worth at each level.
+        self.slopes = np.outer(1 - doubts, SLOPES)[:, :, None]
+        self.signal = (
+            self.labels * (2 * self.belief.average_quality - 1) * (1 - shares @ doubts) + PRIOR_SIGNAL
+        )
         near = max(NEAR_SHARE_OF_BUDGET * requester.budget + requester.spent, 2 * requester.batch_costs.max())
         self.horizons = np.minimum([near, np.inf], requester.money_left)
 
         # Levels × horizons: the labels that the money and the pool allow.
         self.reach = np.minimum(self.horizons / self.prices[:, None], self.pool)
         # Levels × slopes: the value of buying nothing else.
-        self.staying = self._value(self.reach[:, None], self.reach[:, None] * SLOPES[:, None])
+        self.staying = self._value(self.reach[:, None], self.reach[:, None] * self.slopes)
         self.commitments = (self.staying * self.belief.probabilities).sum(axis=1)
 
     def plan_values(self) -> Floats:
@@ -88,7 +101,8 @@ class _Planner:
         money = self.horizons - tried * self.prices[:, None, None]
         rest = np.minimum(money / self.prices[others, None, None], self.pool - tried)
         tried, rest = tried[:, :, None, None], rest[:, :, None, None]
-        values = self._value(tried + rest, tried * SLOPES[:, None, None] + rest * SLOPES[:, None])
+        signal = tried * self.slopes[:, None, :, None] + rest * self.slopes[others, None, None]
+        values = self._value(tried + rest, signal)
         return values @ self.belief.probabilities[others, None, :, None]
 
     def _reading_chances(self, trials: Floats) -> Floats:
@@ -97,3 +111,9 @@ class _Planner:
         # No reading is finer than the grid of readings, and a huge batch must not underflow.
         chances = np.exp(-0.5 * np.minimum(precision, 1e4)[:, :, None, None] * _SQUARED_MISREADINGS)
         return chances * (self.belief.probabilities[:, None, None, :] / chances.sum(axis=2, keepdims=True))
+
+
+def _shortfall(leans: Floats) -> float:
+    """From 0 to 1: how much less of the true class's variance the model explains than a healthy one."""
+    explained = leans.var() / max(1 - leans.mean() ** 2, 1e-9) if len(leans) else 1
+    return max(0, 1 - explained / HEALTHY_EXPLAINED)

@@ -44,3 +44,10 @@ def test_says_why():
     low, high = belief.interval()
     reason = make_agent("alp-bayes").explain(env.unwrapped.requester)
     assert f"{belief.mean[1]:.0%} at $0.14 ({low[1]:.0%} to {high[1]:.0%})" in reason
+
+
+@pytest.mark.parametrize("kind", ["favour-negative", "features"])
+def test_cheap_workers_who_teach_the_model_their_mistakes_are_left(kind):
+    market = [{"from": 0, "quality": [0.75, 0.95, 0.95]}]
+    errors = [kind, "random", "random"]
+    assert money_shares(start=20, dataset="pendigits", market=market, errors=errors)[0] < 0.15
