@@ -1,11 +1,11 @@
 """Writing CSV files that hold users' text."""
 
 import os
-import uuid
 from pathlib import Path
 
 import pandas as pd
 
+from alp_gym.atomic import replacing
 from alp_gym.errors import InputError
 
 # Spreadsheets in East Asian locales also take the full-width signs.
@@ -28,19 +28,11 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], *, for_people: 
     if for_people:
         headings = _defuse(pd.Series(frame.columns.to_flat_index()))
         frame = pd.concat([_defuse(cells) for _, cells in frame.items()], axis=1).set_axis(headings, axis=1)
-    target = path.resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("x", encoding="utf-8-sig" if for_people else "utf-8", newline="") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            # The csv module quotes a carriage return in a cell only when lines end in one.
-            frame.to_csv(file, index=False, lineterminator="\r\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path.resolve()) as file:
+        # The csv module quotes a carriage return in a cell only when lines end in one.
+        frame.to_csv(
+            file, index=False, lineterminator="\r\n", encoding="utf-8-sig" if for_people else "utf-8"
+        )
 
 
 def _defuse(cells: pd.Series) -> pd.Series:

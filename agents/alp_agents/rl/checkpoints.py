@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from alp_agents.rl.atomic import replacing
 from alp_agents.rl.sb3_files import read_tensors
+from alp_gym.atomic import replacing
 from alp_gym.errors import InputError
 
 FORMAT_VERSION = 1

@@ -14,6 +14,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
             yield file
             file.flush()
             os.fsync(file.fileno())
