@@ -48,22 +48,22 @@ MODEL_BASED = (FAST, "alp-bayes")
 REFERENCE_RUNS = {
     **{suite: ReferenceRun(suite, agents=EVERYONE) for suite in MAIN_SUITES},
     **{suite: ReferenceRun(suite, REPETITIONS) for suite in ("omissions", "linear", "best-decisions")},
-    **{
-        suite: ReferenceRun(suite, 5)
-        for suite in ("history", "opening", "repeated-labeling", "label-quality")
-    },
-    **{f"batch-{size}": ReferenceRun(f"batch-{size}", 5) for size in (5, 15, 20)},
-    "batch-10": ReferenceRun("paper", 5),
+    **{suite: ReferenceRun(suite, 5) for suite in ("history", "repeated-labeling", "label-quality")},
+    **{f"batch-{size}": ReferenceRun(f"batch-{size}", 5, datasets=SPAM) for size in (5, 15, 20)},
+    "batch-10": ReferenceRun("paper", 5, datasets=SPAM),
     "regulation": ReferenceRun("regulation", 5, datasets=PEN_DIGITS),
-    **{suite: ReferenceRun(suite, 10, datasets=SPAM) for suite in ("rules", "measures", "stopping", "gold")},
-    "single-cv": ReferenceRun("single-cv", 5, markets=CONCAVE),
-    "folds": ReferenceRun("folds", 2, datasets=PEN_DIGITS, markets=CONCAVE),
-    "five-payments": ReferenceRun("five-payments", 5, MODEL_BASED),
-    "svm": ReferenceRun("svm", 5, MODEL_BASED, PEN_DIGITS, CONCAVE),
-    "bagging": ReferenceRun("bagging", 3, datasets=PEN_DIGITS, markets=CONCAVE),
+    **{
+        suite: ReferenceRun(suite, 5, datasets=SPAM)
+        for suite in ("opening", "rules", "measures", "stopping", "gold")
+    },
+    "single-cv": ReferenceRun("single-cv", 3, markets=CONCAVE),
+    "folds": ReferenceRun("folds", 2, datasets=PEN_DIGITS, markets=CONCAVE, keywords={"budget": 50}),
+    "five-payments": ReferenceRun("five-payments", 5, MODEL_BASED, SPAM),
+    "svm": ReferenceRun("svm", 3, MODEL_BASED, PEN_DIGITS, CONCAVE),
+    "bagging": ReferenceRun("bagging", 2, datasets=PEN_DIGITS, markets=CONCAVE),
     "budget-50": ReferenceRun("budget-50", 10, ADAPTIVE),
     "budget-500": ReferenceRun("budget-500", 5, ADAPTIVE),
-    "dearest": ReferenceRun("dearest", 10, ADAPTIVE),
+    "dearest": ReferenceRun("dearest", 5, ADAPTIVE),
     **{
         table: ReferenceRun("random", 10, ADAPTIVE, table=f"{table}.csv", keywords={"target": target})
         for table, target in {"magic": "class", "adult": "income", "optdigits_odd": "is_odd"}.items()

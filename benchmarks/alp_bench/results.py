@@ -25,6 +25,7 @@ from alp_bench.store import Store
 from alp_gym.errors import InputError
 from alp_gym.items import Floats
 
+SHARES = ("area", "final_auc", "best_decisions", "moved")
 GAINS = {"area_gain": "area", "final_auc_gain": "final_auc"}
 
 
@@ -86,7 +87,7 @@ class Results:
             row |= _columns(
                 "worst_area_gain", Estimate(*worst[["area_gain", "area_gain_low", "area_gain_high"]])
             )
-            row["settings_worse"] = (settings["p_worse"] < SIGNIFICANCE).sum(min_count=1)
+            row["settings_worse"] = (settings["p_worse"].dropna() < SIGNIFICANCE).sum(min_count=1)
             row["settings_without_saving"] = settings["reached"].isin(["late", "never"]).sum()
             rows.append(row)
         return pd.DataFrame(rows).sort_values(["saving", "area_gain"], ascending=False, ignore_index=True)
@@ -138,7 +139,10 @@ class Results:
         figures["reached"] = _reached(savings[..., 0])
         figures["paper_saving"] = np.array(published or [None], np.float64).mean()
         for measure in (*GAINS, *MEANS, *AGAINST_HINDSIGHT):
-            figures |= _columns(measure, mean_estimate(means[measure].to_numpy(np.float64)))
+            estimate = mean_estimate(means[measure].to_numpy(np.float64))
+            figures |= _columns(
+                measure, Estimate(*np.clip(estimate, 0, 1)) if measure in SHARES else estimate
+            )
         figures |= {"p_area": np.minimum(1, 2 * min(p_better, p_worse)), "p_worse": p_worse}
         figures |= means.filter(like="paid ").mean().to_dict()
         if set(repetitions) <= set(self.repetitions.get(HINDSIGHT, ())):

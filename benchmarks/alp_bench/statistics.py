@@ -41,9 +41,11 @@ def mean_estimate(values: Floats) -> Estimate:
 
 
 def percentile_estimate(value: float, resampled: Floats) -> Estimate:
+    """Widened to hold `value` if need be: resampling raises a curve's peak, and so lowers savings."""
     if not len(resampled):
         return Estimate(value)
-    return Estimate(value, *np.quantile(resampled, [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2]).tolist())
+    low, high = np.quantile(resampled, [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2]).tolist()
+    return Estimate(value, min(low, value), max(high, value))
 
 
 @functools.lru_cache(maxsize=4)
@@ -60,7 +62,8 @@ def bca_p_values(differences: Floats) -> tuple[float, float]:
         return np.nan, np.nan
     if not differences.any():
         return 1.0, 1.0
-    least = 1 / (RESAMPLES + 1)
+    # Differences that all have one sign give no resample past zero, yet chance alone does that once in 2^n.
+    least = max(1 / (RESAMPLES + 1), 0.5 ** len(differences))
     below_zero = _share_below(means, 0.0)
     p_above = below_zero
     if 0 < below_zero < 1:

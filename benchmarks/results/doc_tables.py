@@ -13,8 +13,18 @@ from alp_bench.report.tables import AUC, GAIN, NOTHING, PERCENT, p_values, plain
 from alp_bench.results import Results
 from alp_bench.store import Store
 from alp_bench.suites import FAST, SUITES
+from alp_gym.money import to_dollars
 
 FULL = "alp-mtr"
+OPENING_BATCHES = 30
+PAPER_FINDS = {
+    "omissions": "worse or alike",
+    "single-cv": "worse or alike",
+    "history": "worse or alike",
+    "regulation": "slightly worse",
+    "opening": "shorter is often better, not significantly",
+    **dict.fromkeys(("rules", "measures", "stopping", "gold", "folds"), "not tried"),
+}
 
 
 class Stored:
@@ -102,13 +112,17 @@ def beside_the_paper(suite: str) -> Callable[[Stored], pd.DataFrame]:
 def variants(stored: Stored) -> pd.DataFrame:
     """Each variant of an agent against that agent with its defaults."""
     parts = []
-    runs = "omissions single-cv history regulation opening rules measures stopping gold folds"
-    for run in runs.split():
+    for run, finding in PAPER_FINDS.items():
         default = SUITES[run].agents[0]
         rows = stored.results(run, SUITES[run].agents, baseline=default).leaderboard.query(
             "agent != @default"
         )
-        names = {"Suite": run, "Size": _size(stored.results(run), rows), "Variant": rows["agent"]}
+        names = {
+            "Suite": run,
+            "Size": _size(stored.results(run), rows),
+            "Variant": rows["agent"],
+            "The paper": finding,
+        }
         parts.append(pd.DataFrame(names | _gains(rows) | {"Spent": plain(rows["spent"], ".0f").radd("$")}))
     return pd.concat(parts)
 
@@ -143,12 +157,20 @@ def _size(results: Results, rows: pd.DataFrame) -> pd.Series:
     settings = results.settings
     datasets = {setting.dataset for setting in settings}
     where = f"{len(settings)} settings" + (f" of {settings[0].dataset}" if len(datasets) == 1 else "")
-    return (str(settings[0]) if len(settings) == 1 else where) + " × " + rows["repetitions"].astype(str)
+    budget = to_dollars(settings[0].terms.budget_micros)
+    size = (str(settings[0]) if len(settings) == 1 else where) + " × " + rows["repetitions"].astype(str)
+    return size if budget == 150 else size + f", ${budget:.0f}"
 
 
 def best_decisions(stored: Stored) -> pd.DataFrame:
-    rows = stored.results("paper").summary.query("market == 'fixed' and agent in (@FULL, @FAST)")
-    shares = rows.filter(like="paid ").map("{:.1%}".format).agg(" / ".join, axis=1)
+    results = stored.results("paper")
+    rows = results.summary.query("market == 'fixed' and agent in (@FULL, @FAST)")
+    fixed = {setting.dataset: setting for setting in results.settings if setting.market == "fixed"}
+    shares = []
+    for row in rows.itertuples():
+        (records,) = fixed[row.dataset].records[row.agent]
+        levels = np.concatenate([records[index].levels[OPENING_BATCHES:] for index in range(row.repetitions)])
+        shares.append(" / ".join(f"{share:.1%}" for share in np.bincount(levels) / len(levels)))
     published = {
         "spam": ("54.5% / 29.1% / 16.4%", "79.6%"),
         "mushroom": ("51.3% / 31.5% / 17.2%", "77.6%"),

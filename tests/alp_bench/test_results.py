@@ -73,5 +73,6 @@ def test_an_agent_that_stops_keeps_its_auc_to_the_end_of_the_budget(small):
     agent = "alp-mtr-fast(opening_batches=6, target_score=0)"
     row = alp_bench.run(agent, **small | {"budget": 1000}).set_index("agent").drop("uniform").iloc[0]
     assert row.spent < 20
+    assert np.isnan(row.settings_worse), "two repetitions allow no test"
     assert row.area == pytest.approx(row.final_auc, abs=0.005)
     assert row.final_auc > 0.6

@@ -146,7 +146,7 @@ def _across_players(board: pd.DataFrame) -> pd.DataFrame:
 
 
 def plain(values: pd.Series, form: str) -> pd.Series:
-    return values.map(lambda value: NOTHING if pd.isna(value) else format(value, form))
+    return values.map(lambda value: NOTHING if pd.isna(value) else format(value, form)).astype(str)
 
 
 def with_interval(rows: pd.DataFrame, measure: str, form: str) -> pd.Series:

@@ -1,0 +1,96 @@
+"""The episodes that ship with the package must be those that today's code would play."""
+
+import numpy as np
+import pytest
+
+import alp_bench
+from alp_agents.specs import parse_spec
+from alp_bench import runner
+from alp_bench.entries import built_in_player, hindsight_entry
+from alp_bench.jobs import Job, Stage
+from alp_bench.plan import make_plan
+from alp_bench.records import traced_record
+from alp_bench.reference import REFERENCE_RUNS
+from alp_bench.store import Store, reference_path
+from alp_bench.suites import SUITES
+
+REQUIRED = ("uniform", "alp-bayes", "hindsight")
+STALE = "the shipped episodes are stale; run `python benchmarks/results/update.py play`"
+
+with Store(reference_path(), read_only=True) as store:
+    SHIPPED = store.agents()
+QUICK = [name for name in SHIPPED.values() if "(" not in name and name != "alp-mtr"]
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    with Store(reference_path(), read_only=True) as store:
+        yield store
+
+
+def player_named(name):
+    return hindsight_entry().players[0] if name == "hindsight" else built_in_player(parse_spec(name))
+
+
+def test_every_shipped_agent_has_todays_code():
+    assert {"uniform", "alp-mtr", "alp-mtr-fast", "hindsight"} <= set(SHIPPED.values())
+    assert [name for key, name in SHIPPED.items() if player_named(name).key != key] == [], STALE
+
+
+@pytest.mark.parametrize("run", [name for name, run in REFERENCE_RUNS.items() if not run.table])
+def test_every_reference_run_is_stored_in_todays_settings(shipped, run):
+    plan = REFERENCE_RUNS[run].plan()
+    for key, player in plan.players.items():
+        is_absent = not any(shipped.records(setting.key, key) for setting in plan.settings)
+        if player.name not in (*REQUIRED, *SUITES[REFERENCE_RUNS[run].suite].agents) and (
+            is_absent or player.is_slow
+        ):
+            continue
+        for setting in plan.settings:
+            seeds = {plan.seed(setting, repetition) for repetition in range(plan.repetitions)}
+            assert seeds <= shipped.records(setting.key, key).keys(), f"{player.name}: {STALE}"
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_a_stored_episode_is_played_again_exactly(shipped, name):
+    player = player_named(name)
+    settings = [each for suite in ("paper", "label-quality") for each in make_plan(suite=suite).settings]
+    setting = next(each for each in settings if shipped.records(each.key, player.key))
+    job = Job(setting.key, player.key, 1_000_000)
+    stored = shipped.records(setting.key, player.key)[job.seed]
+    again = Stage({setting.key: setting}, {player.key: player}).play(job)
+    np.testing.assert_array_equal(again.levels, stored.levels, STALE)
+    np.testing.assert_array_equal(again.curve, stored.curve, STALE)
+
+
+@pytest.mark.parametrize("dataset", ["spam", "pendigits"])
+def test_alp_mtr_makes_its_first_stored_decisions_again(shipped, dataset):
+    (setting,), player = make_plan(datasets=dataset, markets="concave").settings, player_named("alp-mtr")
+    stored = shipped.records(setting.key, player.key)[1_000_000]
+    env, agent, choices = setting.make_env(), player.build(), []
+    env.reset(seed=1_000_000)
+    agent.reset(seed=1_000_000)
+    first = agent.opening_batches + 4
+
+    def choose(requester):
+        if len(requester.purchases) < first:
+            choices.append(agent.choose(requester))
+        return stored.levels[len(requester.purchases)]
+
+    np.testing.assert_array_equal(traced_record(env.simulation, choose).curve, stored.curve, STALE)
+    assert choices == stored.levels[:first].tolist(), STALE
+
+
+def test_comparing_with_alp_mtr_plays_only_the_users_agent(monkeypatch, capsys):
+    play_here = runner.play_here
+
+    def only_the_users(stage, jobs):
+        assert [player.name for player in stage.players.values()] == ["constant(level=2)"], STALE
+        return play_here(stage, jobs)
+
+    monkeypatch.setattr(runner, "play_here", only_the_users)
+    arguments = {"datasets": "spam", "markets": "concave", "baseline": "alp-mtr", "workers": 1}
+    board = alp_bench.run("constant(level=2)", **arguments)
+    (repetitions,) = set(board["repetitions"])
+    assert repetitions >= 4
+    assert f"alp-mtr has {repetitions} stored repetitions" in capsys.readouterr().err
