@@ -12,7 +12,8 @@ from alp_agents.campaign.settings import SMALLEST_BATCH
 
 ROUNDS = 34
 GROWTH = 1.15
-CAUTIOUS_ROUNDS = 38
+# Each later round spends all that it can at its price, so three prices end within 40 rounds.
+CAUTIOUS_ROUNDS = 37
 
 
 def batch_size(rounds_done: int, in_reach: int, last_size: int, labels_at_price: int) -> int:
