@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from alp_bench.suites import DATASETS
+from alp_bench.suites import DATASETS, SUITES
 
-# By learner and market, for Spam, Mushroom and Pen Digits.
+# By learner or study, and market, for Spam, Mushroom and Pen Digits.
 SAVINGS = {
     "forest": {  # Tables 3 and 5
         "asymptotic": (39.7, 39.9, 34.3),
@@ -30,13 +30,21 @@ SAVINGS = {
         "concave": (51.4, 58.9, 32.0),
         "fixed": (14.3, 33.8, 21.9),
     },
+    "repeated-labeling": {  # Table 10
+        "asymptotic": (37.7, 31.0, 27.8),
+        "concave": (36.6, 33.9, 19.0),
+        "fixed": (10.8, 6.9, 6.4),
+    },
 }
 
 
 def published_saving(dataset: Any, market: Any, keywords: Mapping[str, Any]) -> float | None:
     """As a share, if the paper reports this very setting."""
     learner = keywords.get("learner", "forest")
-    if not all(isinstance(name, str) for name in (dataset, market, learner)) or set(keywords) - {"learner"}:
+    if not all(isinstance(name, str) for name in (dataset, market, learner)):
         return None
-    savings = SAVINGS.get(learner, {}).get(market)
+    if keywords == SUITES["repeated-labeling"].keywords:
+        savings = SAVINGS["repeated-labeling"].get(market)
+    else:
+        savings = None if set(keywords) - {"learner"} else SAVINGS.get(learner, {}).get(market)
     return round(savings[DATASETS.index(dataset)] / 100, 3) if savings and dataset in DATASETS else None
