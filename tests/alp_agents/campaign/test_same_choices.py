@@ -82,7 +82,7 @@ def test_a_growing_batch_is_one_action_repeated_in_the_environment():
     requester = simulation.requester
     settings = {"payments": PAYMENTS, "budget": 60, "learner": "forest", "seed": SEED, "keep_order": True}
     campaign = Campaign.start("c", whole_pool(env), classes=[0, 1], **settings)
-    for _ in range(schedule.ROUNDS - 10):
+    for _ in range(schedule.ROUNDS - 6):
         batch, level = campaign.next(), agent.choose(requester)
         assert (batch.payment, batch.reason) == (PAYMENTS[level], agent.explain(requester))
         campaign.add(crowd_answers(simulation, batch.items["id"].to_numpy(int), level, requester.spent))
