@@ -41,7 +41,7 @@ def test_comments_docstrings_and_layout_leave_the_digest_of_code_alone(module):
 
 
 def test_the_digest_of_code_is_the_same_on_every_python(module):
-    # Found equal on Python 3.11, 3.12 and 3.13, which parse this source to different trees.
+    # Found equal on Python 3.11 to 3.15, which parse this source to different trees.
     assert code_digest(module(SOURCE, "recorded_example")) == "174c3cf01226c6c712d7"
 
 

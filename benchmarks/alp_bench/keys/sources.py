@@ -109,7 +109,8 @@ def _plain(node: Any) -> Any:
     if isinstance(node, ast.JoinedStr):
         return ["f", [_plain(part) for part in node.values if getattr(part, "value", None) != ""]]
     if isinstance(node, ast.AST):
-        fields = {name: _plain(value) for name, value in ast.iter_fields(node)}
+        # Python 3.15 gives every import an `is_lazy`, which is 0 and so not empty.
+        fields = {name: _plain(value) for name, value in ast.iter_fields(node) if name != "is_lazy"}
         return [type(node).__name__, {name: value for name, value in fields.items() if value}]
     if isinstance(node, list):
         return [_plain(child) for child in node if not _is_docstring(child)]
