@@ -11,7 +11,7 @@ trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 export PATH="$folder/venv/bin:$PATH" PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 if [ "$source" = git ]; then
-  url="git+file://$checkout"
+  url="git+file://localhost$checkout"
 else
   pip wheel --no-deps --wheel-dir . "$checkout"
   url="file://$(echo "$folder"/*.whl)"
