@@ -58,12 +58,12 @@ REFERENCE_RUNS = {
     },
     "single-cv": ReferenceRun("single-cv", 3, markets=CONCAVE),
     "folds": ReferenceRun("folds", 2, datasets=PEN_DIGITS, markets=CONCAVE, keywords={"budget": 50}),
-    "five-payments": ReferenceRun("five-payments", 5, MODEL_BASED, SPAM),
-    "svm": ReferenceRun("svm", 3, MODEL_BASED, PEN_DIGITS, CONCAVE),
+    "five-payments": ReferenceRun("five-payments", 10, MODEL_BASED, SPAM),
+    "svm": ReferenceRun("svm", 10, MODEL_BASED, PEN_DIGITS, CONCAVE),
     "bagging": ReferenceRun("bagging", 2, datasets=PEN_DIGITS, markets=CONCAVE),
     "budget-50": ReferenceRun("budget-50", 10, ADAPTIVE),
-    "budget-500": ReferenceRun("budget-500", 5, ADAPTIVE),
-    "dearest": ReferenceRun("dearest", 5, ADAPTIVE),
+    "budget-500": ReferenceRun("budget-500", 8, ADAPTIVE),
+    "dearest": ReferenceRun("dearest", 10, ADAPTIVE),
     **{
         table: ReferenceRun("random", 10, ADAPTIVE, table=f"{table}.csv", keywords={"target": target})
         for table, target in {"magic": "class", "adult": "income", "optdigits_odd": "is_odd"}.items()

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from alp_bench import settings
 from alp_bench.entries import make_entries
-from alp_bench.keys import code_digest, local_imports, object_digest
+from alp_bench.keys import code_digest, local_imports, object_digest, sources
 from alp_bench.settings import make_settings
 
 SOURCE = '''
@@ -43,6 +43,7 @@ def test_comments_docstrings_and_layout_leave_the_digest_of_code_alone(module):
 def test_the_digest_of_code_is_the_same_on_every_python(module):
     # Found equal on Python 3.11 to 3.15, which parse this source to different trees.
     assert code_digest(module(SOURCE, "recorded_example")) == "174c3cf01226c6c712d7"
+    assert sources._parse(b"import os\nfrom a import b")[0] == "f577a8033c1221ec6b4c"
 
 
 def test_an_agents_key_covers_what_it_imports_and_no_other_agent():
