@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from alp_agents.app import new_app
 from alp_agents.specs import load_object, parse_prices, split_list
 from alp_bench.allocation.command import allocation
 from alp_bench.speed.command import speed
@@ -18,13 +19,7 @@ from alp_gym.commands import run_command
 if TYPE_CHECKING:
     from alp_bench.results import Results
 
-app = typer.Typer(
-    help="Compare agents that buy labels.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+app = new_app("Compare agents that buy labels.")
 Pdf = Annotated[bool, typer.Option("--pdf", help="Also save the figures as PDF.")]
 
 

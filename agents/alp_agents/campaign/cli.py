@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option, echo
 
+from alp_agents.app import new_app
 from alp_agents.crowdbudget.command import allocate
 from alp_agents.specs import parse_prices
 from alp_gym.commands import run_command
@@ -17,13 +18,7 @@ from alp_gym.errors import InputError
 if TYPE_CHECKING:
     from alp_agents.campaign.campaign import Campaign
 
-app = typer.Typer(
-    help="Spend a real labeling budget, on any platform, through files.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+app = new_app("Spend a real labeling budget, on any platform, through files.")
 
 Directory = Annotated[Path, Argument(metavar="DIR", help="The campaign's folder.")]
 Options = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="One of its options. Repeatable.")]

@@ -9,12 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
+from alp_agents.app import new_app
 from alp_agents.rl import defaults
 from alp_agents.specs import load_object, parse_prices, parse_spec, split_list
 from alp_gym.commands import import_extra, run_command
 from alp_gym.errors import InputError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = new_app()
 
 
 def _option(help: str, metavar: str | None = None) -> Any:
