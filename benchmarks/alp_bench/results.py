@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alp_bench.allocation.experiment import holm
 from alp_bench.measures import AGAINST_HINDSIGHT, MEANS, cost_saving, counted, episode_measures
 from alp_bench.played import PlayedSetting
 from alp_bench.players import HINDSIGHT
@@ -17,6 +16,7 @@ from alp_bench.statistics import (
     SIGNIFICANCE,
     Estimate,
     bca_p_values,
+    holm,
     mean_estimate,
     percentile_estimate,
     resample_counts,

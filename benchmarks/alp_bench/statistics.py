@@ -75,5 +75,12 @@ def bca_p_values(differences: Floats) -> tuple[float, float]:
     return max(p_above, least), max(1 - p_above, least)
 
 
+def holm(p_values: Floats) -> Floats:
+    order = np.argsort(p_values)
+    corrected = np.empty_like(p_values)
+    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(corrected, 1)
+
+
 def _share_below(values: Floats, threshold: float) -> float:
     return float(np.mean(values < threshold) + np.mean(values == threshold) / 2)

@@ -8,13 +8,13 @@ from scipy import stats
 
 from alp_agents.crowdbudget import ALLOCATORS, allocate, error_chances
 from alp_agents.crowdbudget.problem import Floats, Integers, check_guess
+from alp_bench.statistics import holm
 from alp_gym.checks import number_between, whole_number
 from alp_gym.errors import InputError
 from alp_gym.money import to_dollars, to_micros
 from alp_gym.seeding import FIRST_TEST_SEED, stream
 
 OURS = "greedy"
-SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,3 @@ def summarize(errors: Floats, budgets: tuple[float, ...]) -> pd.DataFrame:
     }
     index = pd.MultiIndex.from_product([budgets, ALLOCATORS], names=["budget", "allocator"])
     return pd.DataFrame({name: values.ravel() for name, values in figures.items()}, index).reset_index()
-
-
-def holm(p_values: Floats) -> Floats:
-    order = np.argsort(p_values)
-    corrected = np.empty_like(p_values)
-    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(corrected, 1)

@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from alp_agents.crowdbudget import ALLOCATORS
-from alp_bench.allocation.experiment import OURS, SIGNIFICANCE, Settings
+from alp_bench.allocation.experiment import OURS, Settings
+from alp_bench.statistics import SIGNIFICANCE
 
 FORMAT_VERSION = 1
 

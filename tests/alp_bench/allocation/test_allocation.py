@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from alp_agents.crowdbudget import allocate, error_chances, fuse
 from alp_bench.allocation import experiment, votes
 from alp_bench.allocation.command import allocation
+from alp_bench.statistics import holm
 from alp_gym.errors import InputError
 
 CHECKOUT = Path(__file__).parents[3]
@@ -75,7 +76,7 @@ def test_the_p_values_are_scipys_with_holms_correction():
     raw = stats.ttest_rel(errors[0, :1], errors[0, 1:], axis=1, alternative="greater").pvalue
     corrected = experiment.summarize(errors, (1,))["p_greedy_worse"][1:].to_numpy()
     assert corrected[raw.argmin()] == pytest.approx(4 * raw.min())
-    assert experiment.holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
 def test_the_stored_simulated_figures_are_current():
