@@ -6,10 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import alp_agents
 from alp_agents.base import Agent
 from alp_bench.keys import code_digest, digest, file_digest
+
+if TYPE_CHECKING:
+    from alp_agents.mtr import AlpMtr
 
 HINDSIGHT = "hindsight"
 BLIND = ("uniform", "min-pay", "max-pay", "constant", "crowdbudget")
@@ -34,6 +38,10 @@ class Player:
     @property
     def is_slow(self) -> bool:
         return self.built_in == SLOW
+
+    def build_slow(self) -> AlpMtr:
+        assert self.is_slow and self.build
+        return cast("AlpMtr", self.build())
 
 
 @cache

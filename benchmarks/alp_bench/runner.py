@@ -14,9 +14,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from alp_bench.cluster import play_on_cluster
+from alp_bench.duration import in_words, seconds_to_play
 from alp_bench.jobs import Failure, Job, Stage
 from alp_bench.plan import Plan
-from alp_bench.players import SLOW
 from alp_bench.records import Record
 from alp_bench.store import Key, Store, reference_path
 from alp_bench.workers import Outcomes, pack, play_here, play_in_processes
@@ -35,23 +35,23 @@ def carry_out(
     store.name_agents({key: player.name for key, player in plan.players.items()})
     with Store(reference_path(), read_only=True) as reference:
         stored = _gather(plan, store, reference)
-        counts = _repetitions(plan, stored)
-        plan = replace(plan, repetitions=max(counts.values()))
-        # Repetition by repetition, so that a run which stops early leaves whole pairs.
-        wanted = [
-            Job(setting.key, agent, plan.seed(setting, repetition))
-            for repetition in range(plan.repetitions)
-            for setting in plan.settings
-            for agent, count in counts.items()
-            if repetition < count
-        ]
-        wanted = list(dict.fromkeys(wanted))
-        jobs = [job for job in wanted if job not in stored]
-        description = plan.description()
-        store.describe_run(description)
+    counts = _repetitions(plan, stored)
+    plan = replace(plan, repetitions=max(counts.values()))
+    # Repetition by repetition, so that a run which stops early leaves whole pairs.
+    wanted = [
+        Job(setting.key, agent, plan.seed(setting, repetition))
+        for repetition in range(plan.repetitions)
+        for setting in plan.settings
+        for agent, count in counts.items()
+        if repetition < count
+    ]
+    wanted = list(dict.fromkeys(wanted))
+    jobs = [job for job in wanted if job not in stored]
+    description = plan.description()
+    store.describe_run(description)
 
-        console.print(f"{len(wanted):,} episodes: {len(wanted) - len(jobs):,} stored, {len(jobs):,} to play.")
-        _warn_of_slow_jobs(plan, jobs, counts, reference, 1 if cluster else max(workers, 1), console)
+    console.print(f"{len(wanted):,} episodes: {len(wanted) - len(jobs):,} stored, {len(jobs):,} to play.")
+    _warn_of_slow_jobs(plan, jobs, counts, 1 if cluster else max(workers, 1), console)
 
     failures: dict[str, Failure] = {}
     remaining = (job for job in jobs if job.agent not in failures)
@@ -112,18 +112,20 @@ def _repetitions(plan: Plan, stored: set[Job]) -> dict[str, int]:
 
 
 def _warn_of_slow_jobs(
-    plan: Plan, jobs: list[Job], counts: dict[str, int], reference: Store, workers: int, console: Console
+    plan: Plan, jobs: list[Job], counts: dict[str, int], workers: int, console: Console
 ) -> None:
-    query = "SELECT avg(seconds_deciding) FROM episodes JOIN agents ON agent = key WHERE name = ?"
+    settings = {setting.key: setting for setting in plan.settings}
     for key, player in plan.players.items():
         if not player.is_slow:
             continue
-        if to_play := sum(job.agent == key for job in jobs):
-            seconds = to_play * (reference.query(query, SLOW)[0][0] or 60) / min(workers, to_play)
-            time = f"{seconds / 3600:.1f} hours" if seconds > 7200 else f"{max(1, seconds / 60):.0f} min"
-            console.print(
-                f"{player.name} has {to_play:,} episodes to play: about {time}, {workers} at a time."
-            )
+        if to_play := [settings[job.setting] for job in jobs if job.agent == key]:
+            at_once = min(workers, len(to_play))
+            # What fails in the trial fails in play too, and is reported there.
+            with contextlib.suppress(Exception):
+                time = in_words(seconds_to_play(player.build_slow(), to_play) / at_once)
+                console.print(
+                    f"{player.name} has {len(to_play):,} episodes to play: about {time}, {at_once} at a time."
+                )
         elif not plan.insists:
             console.print(f"{player.name} has {counts[key]} stored repetitions; --repetitions computes more.")
 
