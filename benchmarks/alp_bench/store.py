@@ -72,6 +72,11 @@ class Store(contextlib.AbstractContextManager["Store"]):
     def name_agents(self, names: Mapping[str, str]) -> None:
         self.change("INSERT OR IGNORE INTO agents VALUES (?, ?)", names.items())
 
+    def drop_other_keys(self, name: str, key: str) -> None:
+        """Forget what earlier code played under this agent's name."""
+        self.change("DELETE FROM agents WHERE name = ? AND key != ?", [(name, key)])
+        self.change("DELETE FROM episodes WHERE agent NOT IN (SELECT key FROM agents)", [()])
+
     def last_run(self) -> dict[str, Any] | None:
         rows = self.query("SELECT description FROM runs")
         return json.loads(rows[0][0]) if rows else None

@@ -11,6 +11,7 @@ from doc_tables import TABLES, Stored
 from rich.console import Console
 
 from alp_bench.reference import REFERENCE_RUNS
+from alp_bench.replay import carry_over
 from alp_bench.report.tables import as_markdown
 from alp_bench.runner import carry_out
 from alp_bench.store import Store, reference_path
@@ -45,10 +46,23 @@ def play(
             typer.echo(name)
             if carry_out(plan, store, workers, None, Console(markup=False))["failures"]:
                 raise typer.Exit(1)
-            current = [(player.name, key) for key, player in plan.players.items()]
-            store.change("DELETE FROM agents WHERE name = ? AND key != ?", current)
-        store.change("DELETE FROM episodes WHERE agent NOT IN (SELECT key FROM agents)", [()])
+            for key, player in plan.players.items():
+                store.drop_other_keys(player.name, key)
         store.change("DELETE FROM runs", [()])
+        store.query("VACUUM")
+
+
+@app.command()
+def keep(
+    decisions: Annotated[int, typer.Option(min=1, help="To make again in each episode.")] = 1,
+) -> None:
+    """After a change that leaves alp-mtr's behaviour alone: check its episodes by replay, and keep them."""
+    plans = [run.plan() for run in REFERENCE_RUNS.values() if not run.table]
+    settings = [setting for plan in plans for setting in plan.settings]
+    players = {key: player for plan in plans for key, player in plan.players.items() if player.is_slow}
+    with Store(reference_path()) as store:
+        for player in players.values():
+            typer.echo(f"{player.name}: {carry_over(store, player, settings, decisions)} episodes replay")
         store.query("VACUUM")
 
 

@@ -9,13 +9,13 @@ from alp_bench import runner
 from alp_bench.entries import built_in_player, hindsight_entry
 from alp_bench.jobs import Job, Stage
 from alp_bench.plan import make_plan
-from alp_bench.records import traced_record
 from alp_bench.reference import REFERENCE_RUNS
+from alp_bench.replay import replays
 from alp_bench.store import Store, reference_path
 from alp_bench.suites import SUITES
 
 REQUIRED = ("uniform", "alp-bayes", "hindsight")
-STALE = "the shipped episodes are stale; run `python benchmarks/results/update.py play`"
+STALE = "the shipped episodes are stale; see 'Playing them again' in docs/results.md"
 
 with Store(reference_path(), read_only=True) as store:
     SHIPPED = store.agents()
@@ -67,18 +67,8 @@ def test_a_stored_episode_is_played_again_exactly(shipped, name):
 def test_alp_mtr_makes_its_first_stored_decisions_again(shipped, dataset):
     (setting,), player = make_plan(datasets=dataset, markets="concave").settings, player_named("alp-mtr")
     stored = shipped.records(setting.key, player.key)[1_000_000]
-    env, agent, choices = setting.make_env(), player.build(), []
-    env.reset(seed=1_000_000)
-    agent.reset(seed=1_000_000)
-    first = agent.opening_batches + 4
-
-    def choose(requester):
-        if len(requester.purchases) < first:
-            choices.append(agent.choose(requester))
-        return stored.levels[len(requester.purchases)]
-
-    np.testing.assert_array_equal(traced_record(env.simulation, choose).curve, stored.curve, STALE)
-    assert choices == stored.levels[:first].tolist(), STALE
+    agent = player.build()
+    assert replays(agent, setting, 1_000_000, stored, range(agent.opening_batches + 4)), STALE
 
 
 def test_comparing_with_alp_mtr_plays_only_the_users_agent(monkeypatch, capsys):
