@@ -6,7 +6,9 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -150,6 +152,13 @@ def test_policy_of_another_version_is_refused(tmp_path, change, message):
         np.savez(tmp_path / "policy.npz", **dict(stored) | {"description": json.dumps(described)})
     with pytest.raises(InputError, match=message):
         load_policy(tmp_path / "policy.npz")
+
+
+def test_a_version_1_file_plays_as_its_model_did():
+    """Never make this file again: it stands for the policies that users hold."""
+    policy = load_policy(Path(__file__).with_name("version_1.npz"))
+    episode = play(gym.make("LabelMarket-v0", budget=25, warm_start=0), policy, seed=0)
+    assert episode.levels.tolist() == [0, 1, 2, 0, 2, 0, 2, 0, 0, 0, 0, 2, 0, 2, 2, 0, 2, 0, 2, 0, 1]
 
 
 def test_other_files_are_refused(tmp_path):
