@@ -16,12 +16,14 @@ from alp_gym.tables.layout import SEPARATORS, Layout, find_layout, lines
 from alp_gym.tables.limits import MAX_ROWS, check_limit, check_shape
 
 _LONGEST_CELL = 2**31 - 1
+_OPENING_FENCE = re.compile("(?:\ufeff)?```[a-z]*(?=[\r\n])".encode())
 
 
 def read_delimited(
     content: bytes, as_text: bool, wanted: Collection[str], separators: str = SEPARATORS
 ) -> pd.DataFrame:
     csv.field_size_limit(_LONGEST_CELL)
+    content = _without_fence(content)
     layout = find_layout(content, wanted, separators)
     if layout is None:
         raise InputError("the file is empty")
@@ -43,6 +45,13 @@ def read_delimited(
     frame.columns = pd.Index([name.strip() for name in layout.header])
     frame.attrs["decimal_mark"] = decimal_mark
     return frame
+
+
+def _without_fence(content: bytes) -> bytes:
+    """A table pasted from Markdown. The opening fence leaves an empty row, so that row numbers hold."""
+    if opening := _OPENING_FENCE.match(content):
+        return content[opening.end() :].rstrip().removesuffix(b"```")
+    return content
 
 
 def _is_mixed(cells: pd.Series) -> bool:

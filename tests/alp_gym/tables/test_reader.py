@@ -51,6 +51,8 @@ SAVED_AS = {
     "title on an old Mac": (("Costs\n\n" + CLEAN).replace("\n", "\r"), [4, 5, 6]),
     "padded title": ("Costs,,\n,,\n" + CLEAN, [4, 5, 6]),
     "export details": ("Exported,2024-05-01\nBy,Accounts\n" + CLEAN, [4, 5, 6]),
+    "Markdown fence": ("```csv\n" + CLEAN + "```\n", [3, 4, 5]),
+    "Markdown fence on Windows": (("\ufeff```\n" + CLEAN + "```").replace("\n", "\r\n"), [3, 4, 5]),
     "separator line": ("sep=;\n" + CLEAN.replace(",", ";"), [3, 4, 5]),
     "empty rows": (
         "\n" + CLEAN.replace("\n007", "\n\n007").replace("\n009", "\n , ,\n009") + ",,\n",
