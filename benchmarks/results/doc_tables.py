@@ -91,19 +91,17 @@ def beside_the_paper(suite: str) -> Callable[[Stored], pd.DataFrame]:
         results = stored.results(suite)
         shown = tables.savings(results, intervals=False)
         columns = shown[["Data", "Market", "The paper's alp-mtr"]].copy()
-        if FULL in results.repetitions:
-            n = len(results.repetitions[FULL])
-            columns[f"{FULL}, n = {n}"] = shown[FULL]
-            columns[f"{FAST}, the same n"] = tables.savings(
-                stored.results(suite, [FAST], repetitions=n), False
-            )[FAST]
-        columns[FAST] = shown[FAST]
+        n, most = (len(results.repetitions[name]) for name in (FULL, FAST))
+        columns[f"{FULL}, n = {n}"] = shown[FULL]
+        if n < most:
+            paired = stored.results(suite, [FAST], repetitions=n)
+            columns[f"{FAST}, n = {n}"] = tables.savings(paired, intervals=False)[FAST]
+        columns[f"{FAST}, n = {most}"] = shown[FAST]
         rows = pd.concat([results.summary, results.leaderboard])
         for name in (FULL, FAST):
-            if (p := rows[rows["agent"] == name].reset_index())["p_area"].notna().any():
-                columns[f"p, {name}"] = p_values(p["p_area"]) + np.where(
-                    p["area_gain"] < 0, " (less area)", ""
-                )
+            own = rows[rows["agent"] == name].reset_index()
+            tested = (" (" + p_values(own["p_area"]) + ")").where(own["p_area"].notna(), "")
+            columns[f"Area gain, {name}"] = plain(own["area_gain"], GAIN) + tested
         return columns
 
     return table
