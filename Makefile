@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 
 demo: .venv/has-rl
 	$(BIN)/alp-train ppo --steps 40000 --out runs/demo/my-ppo.npz --overwrite
-	$(BIN)/alp-bench run --datasets spam --markets asymptotic,concave,fixed --repetitions 5 --out runs/demo \
+	$(BIN)/alp-bench run --datasets spam --markets asymptotic,concave,fixed --out runs/demo \
 		--agents uniform,min-pay,max-pay,crowdbudget,alp-mtr,alp-mtr-fast,alp-bayes,ppo,my-ppo=runs/demo/my-ppo.npz
 
 test: .venv/has-all
