@@ -23,10 +23,13 @@ COMMANDS = {
 }
 IMPORT = "import time, gymnasium; t = time.perf_counter(); import alp_gym; print(time.perf_counter() - t)"
 FIRST_STEP = "import gymnasium; e = gymnasium.make('alp_gym:LabelMarket-v0'); e.reset(); e.step(0); print(0)"
+# Linux starts a new program's `ru_maxrss` at the peak of the process that launched it.
 PEAK_MEGABYTES = """
-import resource, sys
+import pathlib, resource, sys
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 2 ** (20 if sys.platform == "darwin" else 10)
+    if sys.platform == "linux":
+        return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 2**20
 """
 MEMORY = """
 import gymnasium, alp_gym
