@@ -1,4 +1,4 @@
-"""Why alp-mtr and alp-mtr-fast differ: what each would pay at the same points of alp-mtr's stored episodes."""
+"""Why alp-mtr and alp-mtr-fast differ: what each pays at the same points of the stored episodes."""
 
 import numpy as np
 import pandas as pd

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from doc_tables import Stored
+from doc_tables import FULL, Stored
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
@@ -15,7 +15,7 @@ from alp_bench.suites import DATASETS, FAST
 
 
 def save_figures(stored: Stored, folder: Path) -> None:
-    shown = (FAST, "alp-bayes", "ppo", "hindsight")
+    shown = (FULL, FAST, "alp-bayes", "ppo", "hindsight")
     drawn = {
         "paper-curves": figures.curves_figure(stored.results("paper", shown)),
         "shocks-payments": figures.payments_figure(stored.results("shocks", (*ADAPTIVE, "hindsight"))),

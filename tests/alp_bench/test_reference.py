@@ -51,6 +51,14 @@ def test_every_reference_run_is_stored_in_todays_settings(shipped, run):
             assert seeds <= shipped.records(setting.key, key).keys(), f"{player.name}: {STALE}"
 
 
+@pytest.mark.parametrize(("suite", "least"), [("paper", 20), ("switching", 2), ("random", 2), ("shocks", 2)])
+def test_alp_mtr_is_stored_for_each_setting_of_the_main_suites(shipped, suite, least):
+    plan, key = make_plan(suite=suite), player_named("alp-mtr").key
+    for setting in plan.settings:
+        seeds = {plan.seed(setting, repetition) for repetition in range(least)}
+        assert seeds <= shipped.records(setting.key, key).keys(), STALE
+
+
 @pytest.mark.parametrize("name", QUICK)
 def test_a_stored_episode_is_played_again_exactly(shipped, name):
     player = player_named(name)
