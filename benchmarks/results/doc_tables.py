@@ -91,14 +91,16 @@ def beside_the_paper(suite: str) -> Callable[[Stored], pd.DataFrame]:
         results = stored.results(suite)
         shown = tables.savings(results, intervals=False)
         columns = shown[["Data", "Market", "The paper's alp-mtr"]].copy()
-        n, most = (len(results.repetitions[name]) for name in (FULL, FAST))
-        columns[f"{FULL}, n = {n}"] = shown[FULL]
-        if n < most:
-            paired = stored.results(suite, [FAST], repetitions=n)
-            columns[f"{FAST}, n = {n}"] = tables.savings(paired, intervals=False)[FAST]
-        columns[f"{FAST}, n = {most}"] = shown[FAST]
+        counts = {
+            name: len(results.repetitions[name]) for name in (FULL, FAST) if name in results.repetitions
+        }
+        for name, n in counts.items():
+            columns[f"{name}, n = {n}"] = shown[name]
+            if n < counts[FAST]:
+                paired = stored.results(suite, [FAST], repetitions=n)
+                columns[f"{FAST}, n = {n}"] = tables.savings(paired, intervals=False)[FAST]
         rows = pd.concat([results.summary, results.leaderboard])
-        for name in (FULL, FAST):
+        for name in counts:
             own = rows[rows["agent"] == name].reset_index()
             tested = (" (" + p_values(own["p_area"]) + ")").where(own["p_area"].notna(), "")
             columns[f"Area gain, {name}"] = plain(own["area_gain"], GAIN) + tested
