@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-from doc_tables import FULL, Stored
+from doc_tables import Stored
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+from alp_bench.players import SLOW
 from alp_bench.records import AUC_UNITS, batches_on_grid
 from alp_bench.reference import ADAPTIVE
 from alp_bench.report import figures
@@ -15,7 +16,7 @@ from alp_bench.suites import DATASETS, FAST
 
 
 def save_figures(stored: Stored, folder: Path) -> None:
-    shown = (FULL, FAST, "alp-bayes", "ppo", "hindsight")
+    shown = (SLOW, FAST, "alp-bayes", "ppo", "hindsight")
     drawn = {
         "paper-curves": figures.curves_figure(stored.results("paper", shown)),
         "shocks-payments": figures.payments_figure(stored.results("shocks", (*ADAPTIVE, "hindsight"))),

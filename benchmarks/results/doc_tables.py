@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from alp_agents.mtr import AlpMtr
+from alp_bench.players import SLOW
 from alp_bench.reference import ADAPTIVE, MAIN_SUITES, REFERENCE_RUNS
 from alp_bench.report import tables
 from alp_bench.report.tables import AUC, GAIN, NOTHING, PERCENT, p_values, plain, with_interval
@@ -15,8 +17,6 @@ from alp_bench.store import Store
 from alp_bench.suites import FAST, SUITES
 from alp_gym.money import to_dollars
 
-FULL = "alp-mtr"
-OPENING_BATCHES = 30
 PAPER_FINDS = {
     "omissions": "worse or alike",
     "single-cv": "worse or alike",
@@ -92,7 +92,7 @@ def beside_the_paper(suite: str) -> Callable[[Stored], pd.DataFrame]:
         shown = tables.savings(results, intervals=False)
         columns = shown[["Data", "Market", "The paper's alp-mtr"]].copy()
         counts = {
-            name: len(results.repetitions[name]) for name in (FULL, FAST) if name in results.repetitions
+            name: len(results.repetitions[name]) for name in (SLOW, FAST) if name in results.repetitions
         }
         for name, n in counts.items():
             columns[f"{name}, n = {n}"] = shown[name]
@@ -164,12 +164,14 @@ def _size(results: Results, rows: pd.DataFrame) -> pd.Series:
 
 def best_decisions(stored: Stored) -> pd.DataFrame:
     results = stored.results("paper")
-    rows = results.summary.query("market == 'fixed' and agent in (@FULL, @FAST)")
+    rows = results.summary.query("market == 'fixed' and agent in (@SLOW, @FAST)")
     fixed = {setting.dataset: setting for setting in results.settings if setting.market == "fixed"}
     shares = []
     for row in rows.itertuples():
         (records,) = fixed[row.dataset].records[row.agent]
-        levels = np.concatenate([records[index].levels[OPENING_BATCHES:] for index in range(row.repetitions)])
+        levels = np.concatenate(
+            [records[index].levels[AlpMtr.opening_batches :] for index in range(row.repetitions)]
+        )
         shares.append(" / ".join(f"{share:.1%}" for share in np.bincount(levels) / len(levels)))
     published = {
         "spam": ("54.5% / 29.1% / 16.4%", "79.6%"),
@@ -193,7 +195,7 @@ TABLES: dict[str, Callable[[Stored], pd.DataFrame]] = {
     "leaderboard": leaderboard,
     "main-suites": main_suites,
     "over-fast": over_fast(*MAIN_SUITES),
-    "full-over-fast": over_fast(*MAIN_SUITES, agents=[FULL]),
+    "full-over-fast": over_fast(*MAIN_SUITES, agents=[SLOW]),
     "shocks": lambda stored: tables.against_hindsight(stored.results("shocks")),
     "transfer": over_fast("budget-50", "budget-500", "dearest", "five-payments", "svm"),
     "other-tables": over_fast(*(name for name, run in REFERENCE_RUNS.items() if run.table)),

@@ -10,6 +10,7 @@ from doc_figures import save_figures
 from doc_tables import TABLES, Stored
 from rich.console import Console
 
+from alp_agents.app import new_app
 from alp_bench.reference import REFERENCE_RUNS
 from alp_bench.replay import carry_over
 from alp_bench.report.tables import as_markdown
@@ -22,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")
 BLOCK = re.compile(r"<!-- results: ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 
-app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
+app = new_app(__doc__)
 Tables = Annotated[
     Path | None, typer.Option(help="The folder of magic.csv, adult.csv and optdigits_odd.csv.")
 ]
