@@ -2,7 +2,7 @@
 
 import gymnasium
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 BEHAVIOUR_VERSION = 1
 """Rises whenever a seed and a sequence of actions give other observations or rewards than before."""

@@ -9,17 +9,17 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.checks import one_of, whole_number
-from alp_gym.crowd import error_kinds
+from alp_gym.buyer.requester import Requester
+from alp_gym.buyer.terms import Terms
 from alp_gym.datasets import load_task
-from alp_gym.errors import InputError
-from alp_gym.markets import DRAWN, Market, make_market
 from alp_gym.observation import Observation, observation_space, observe
-from alp_gym.requester import Requester
 from alp_gym.rewards import REWARDS
-from alp_gym.seeding import stream
-from alp_gym.simulation import Scenario, Simulation
-from alp_gym.terms import Terms
+from alp_gym.support.checks import one_of, whole_number
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import stream
+from alp_gym.world.crowds.market import error_kinds
+from alp_gym.world.markets import DRAWN, Market, make_market
+from alp_gym.world.simulation import Scenario, Simulation
 
 # Episodes without a seed of their own get one that nobody would choose for testing.
 UNCHOSEN_SEEDS = (2**62, 2**63)

@@ -12,8 +12,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.quality.tracking import QUALITIES
-from alp_gym.requester import Requester
+from alp_gym.buyer.quality.tracking import QUALITIES
+from alp_gym.buyer.requester import Requester
 
 Observation = NDArray[np.float32]
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Floats
-from alp_gym.money import format_dollars, to_dollars
-from alp_gym.simulation import Simulation
+from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.world.simulation import Simulation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,7 +12,7 @@ from alp_agents import make_agent
 from alp_agents.episode import play
 from alp_gym import ENV_ID
 from alp_gym.datasets import BUNDLED
-from alp_gym.seeding import FIRST_TEST_SEED
+from alp_gym.support.seeding import FIRST_TEST_SEED
 
 GOOD = 0.95
 CHEAP_WORKERS = [("random", 0.75), ("favour-negative", 0.75), ("features", 0.75), ("features", 0.85)]

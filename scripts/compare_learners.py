@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from alp_gym.datasets import BUNDLED, load_task
 from alp_gym.items import Task
 from alp_gym.learners import make_learner, noisy_label_learner
-from alp_gym.seeding import FIRST_TEST_SEED
+from alp_gym.support.seeding import FIRST_TEST_SEED
 
 FORTUNES = Path("/usr/share/games/fortunes")
 TOPICS = [("computers", "politics"), ("science", "work"), ("literature", "perl")]

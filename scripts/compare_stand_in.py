@@ -10,8 +10,8 @@ from alp_bench.records import Record
 from alp_bench.settings import Setting
 from alp_bench.statistics import mean_estimate
 from alp_bench.store import Store, reference_path
+from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
-from alp_gym.requester import Requester
 
 MARKETS = ["asymptotic", "concave"]
 POOR_LEVEL = 0

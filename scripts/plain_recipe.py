@@ -17,7 +17,7 @@ from alp_agents.episode import play
 from alp_agents.rl.wrapper import SB3Agent
 from alp_agents.uniform import Uniform
 from alp_gym import ENV_ID
-from alp_gym.seeding import FIRST_TEST_SEED
+from alp_gym.support.seeding import FIRST_TEST_SEED
 
 SEEDS = (0, 1, 2)
 STEPS = 50_000

@@ -13,8 +13,8 @@ from alp_agents import make_agent
 from alp_agents.bayes import AlpBayes
 from alp_agents.episode import play
 from alp_gym import ENV_ID
-from alp_gym.requester import Requester
-from alp_gym.seeding import FIRST_TEST_SEED
+from alp_gym.buyer.requester import Requester
+from alp_gym.support.seeding import FIRST_TEST_SEED
 
 
 class Pump(AlpBayes):

@@ -21,12 +21,12 @@ from alp_agents.campaign.progress import measure_progress
 from alp_bench.measures import cost_saving, counted
 from alp_bench.records import grid
 from alp_bench.statistics import CURVE_RESAMPLES, mean_estimate, percentile_estimate, resample_counts
+from alp_gym.buyer.requester import Purchase
 from alp_gym.datasets import BUNDLED, load_task
-from alp_gym.holdout import Holdout
 from alp_gym.learners import make_learner, noisy_label_learner
-from alp_gym.requester import Purchase
-from alp_gym.seeding import FIRST_TEST_SEED
-from alp_gym.simulation import Simulation, learner_seed
+from alp_gym.support.seeding import FIRST_TEST_SEED
+from alp_gym.world.holdout import Holdout
+from alp_gym.world.simulation import Simulation, learner_seed
 
 MARKETS = ("asymptotic", "concave", "fixed", "random")
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)

@@ -28,8 +28,8 @@ SAVED_POLICY = "alp_agents.rl.policy:load_policy"
 
 def make_agent(name: str | os.PathLike[str], seed: int = 0, **options: Any) -> Agent:
     """An agent by name, or from the path of a saved policy. Options are keywords."""
-    from alp_gym.checks import one_of
-    from alp_gym.errors import InputError
+    from alp_gym.support.checks import one_of
+    from alp_gym.support.errors import InputError
 
     if name in AGENTS:
         reference, arguments = AGENTS[str(name)], []

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alp_gym.checks import whole_number
-from alp_gym.errors import InputError
-from alp_gym.seeding import stream
+from alp_gym.support.checks import whole_number
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import stream
 
 if TYPE_CHECKING:
+    from alp_gym.buyer.requester import Requester
     from alp_gym.items import Floats
-    from alp_gym.requester import Requester
 
 
 class Agent(ABC):

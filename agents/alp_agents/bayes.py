@@ -9,10 +9,10 @@ from __future__ import annotations
 import numpy as np
 
 from alp_agents.base import Agent, best_affordable
+from alp_gym.buyer.quality.tracking import QUALITIES
+from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats
-from alp_gym.money import format_dollars
-from alp_gym.quality.tracking import QUALITIES
-from alp_gym.requester import Requester
+from alp_gym.support.money import format_dollars
 
 # A model of N labels with mean slope 2q − 1 is worth N^COUNT_EXPONENT × slope^SLOPE_EXPONENT. The ratio
 # of 7 is about what the forest shows; information theory's 2 would buy far too many noisy labels.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from alp_agents.base import Agent, best_affordable
-from alp_gym.checks import whole_number
-from alp_gym.requester import Requester
+from alp_gym.buyer.requester import Requester
+from alp_gym.support.checks import whole_number
 
 
 class MinPay(Agent):

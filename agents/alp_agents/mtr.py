@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from alp_agents.omission import OmissionAgent
-from alp_gym.checks import whole_number
+from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
-from alp_gym.requester import Requester
+from alp_gym.support.checks import whole_number
 
 
 @dataclass(eq=False, kw_only=True)

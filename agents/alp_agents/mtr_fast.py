@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from alp_agents.omission import OmissionAgent
+from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
-from alp_gym.requester import Requester
 
 
 class AlpMtrFast(OmissionAgent):

@@ -14,12 +14,12 @@ import numpy as np
 
 from alp_agents.base import Agent, affordable_levels
 from alp_agents.uniform import Uniform
-from alp_gym.checks import number_between, one_of, whole_number
-from alp_gym.errors import InputError
+from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
-from alp_gym.metrics import MEASURES, Measure
-from alp_gym.money import format_dollars
-from alp_gym.requester import Requester
+from alp_gym.support.checks import number_between, one_of, whole_number
+from alp_gym.support.errors import InputError
+from alp_gym.support.metrics import MEASURES, Measure
+from alp_gym.support.money import format_dollars
 
 RULES = ("released", "printed", "max_ratio")
 NO_ROWS: Rows = np.empty(0, np.int64)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 SPEC = re.compile(r"(?:(?P<label>[^=(/\\]+)=)?(?P<target>.*?)(?:\((?P<options>[^/]*?=.*|)\))?", re.DOTALL)
 REFERENCE = re.compile(r"(?P<module>.+\.py|\w+(?:\.\w+)*):(?P<name>\w+(?:\.\w+)*)")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from alp_agents.base import Agent, affordable_levels
-from alp_gym.requester import Requester
+from alp_gym.buyer.requester import Requester
 
 
 class Uniform(Agent):

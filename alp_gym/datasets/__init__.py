@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from alp_gym.errors import InputError
 from alp_gym.items import Column, Items, Task
+from alp_gym.support.errors import InputError
 
 BUNDLED = ("spam", "mushroom", "pendigits")
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alp_gym.errors import InputError
 from alp_gym.items import Labels, Task
+from alp_gym.support.errors import InputError
 from alp_gym.tables.features import items_from_frame, items_from_matrix
 from alp_gym.tables.limits import MAX_ROWS, check_limit, check_shape
 from alp_gym.tables.names import (

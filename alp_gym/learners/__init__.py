@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from alp_gym.errors import InputError
 from alp_gym.items import Items
 from alp_gym.learners.base import Learner
+from alp_gym.support.errors import InputError
 
 __all__ = ["LEARNERS", "Learner", "make_learner", "noisy_label_learner"]
 

@@ -15,12 +15,12 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from sklearn.svm import SVC
 from sklearn.utils import get_tags
 
-from alp_gym.errors import InputError
 from alp_gym.items import Items
 from alp_gym.learners import check_options
 from alp_gym.learners.encoding import Encoder
 from alp_gym.learners.scikit import ScikitLearner
-from alp_gym.seeding import stream
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import stream
 
 _SCORERS = ("predict_proba", "decision_function")
 INPUTS = ("numbers", "frame", "text")

@@ -12,7 +12,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from alp_gym.items import Floats, Items, Labels, Rows
 from alp_gym.learners.base import Learner
 from alp_gym.learners.encoded_pool import EncodedPool
-from alp_gym.seeding import stream
+from alp_gym.support.seeding import stream
 
 FOLDS = 3
 _ENOUGH_ROWS = 500

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 from alp_gym.tables.limits import MAX_CATEGORIES, check_limit
 from alp_gym.tables.names import cell_error, normalise_answer
 from alp_gym.tables.numbers import is_number, parse_numbers, tidy_cells

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 from alp_gym.tables.layout import SEPARATORS, Layout, find_layout, lines
 from alp_gym.tables.limits import MAX_ROWS, check_limit, check_shape
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from alp_gym.errors import InputError
 from alp_gym.items import LARGEST, Column, Items
+from alp_gym.support.errors import InputError
 from alp_gym.tables.columns import Feature, as_text, read_feature
 from alp_gym.tables.limits import MAX_CELLS, MAX_ROWS, MAX_SPARSE_COLUMNS, check_limit, check_shape
 from alp_gym.tables.names import find_column, listing

@@ -1,6 +1,6 @@
 """The largest inputs that are accepted."""
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 MAX_BYTES = 4_000_000_000
 MAX_ROWS = 20_000_000

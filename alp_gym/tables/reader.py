@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 from alp_gym.tables.delimited import read_delimited
 from alp_gym.tables.limits import MAX_BYTES, check_limit, check_shape
 from alp_gym.tables.names import listing, name_key

@@ -14,8 +14,8 @@ from alp_bench.plan import Plan, make_plan
 from alp_bench.results import Results
 from alp_bench.runner import carry_out
 from alp_bench.store import FILE_NAME, Store
-from alp_gym.errors import InputError
-from alp_gym.seeding import FIRST_TEST_SEED
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import FIRST_TEST_SEED
 
 
 def run(

@@ -14,7 +14,7 @@ from alp_agents.specs import load_object, parse_prices, split_list
 from alp_bench.allocation.command import allocation
 from alp_bench.speed.command import speed
 from alp_bench.suites import SUITES
-from alp_gym.commands import run_command
+from alp_gym.support.commands import run_command
 
 if TYPE_CHECKING:
     from alp_bench.results import Results
@@ -73,7 +73,7 @@ def run(
     """Play paired episodes, print the leaderboard and write a report. The same command continues a run."""
     from alp_bench.api import play_plan
     from alp_bench.plan import make_plan
-    from alp_gym.seeding import FIRST_TEST_SEED
+    from alp_gym.support.seeding import FIRST_TEST_SEED
 
     given = {
         "target": target,

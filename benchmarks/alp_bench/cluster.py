@@ -14,8 +14,8 @@ from alp_bench.players import built_in_digest
 from alp_bench.records import Record
 from alp_bench.workers import CRASH, Outcomes, pack
 from alp_gym import BEHAVIOUR_VERSION
-from alp_gym.commands import import_extra
-from alp_gym.errors import InputError
+from alp_gym.support.commands import import_extra
+from alp_gym.support.errors import InputError
 
 CONNECT_SECONDS = 10
 

@@ -20,7 +20,7 @@ from alp_bench.jobs import seed_global_generators
 from alp_bench.keys import code_digest, digest, file_digest, object_digest
 from alp_bench.players import HINDSIGHT, Player, built_in_digest
 from alp_bench.settings import Setting, value_key
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 
 @dataclass(frozen=True)

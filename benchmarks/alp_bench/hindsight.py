@@ -13,9 +13,9 @@ import numpy as np
 
 from alp_agents.constant import Constant
 from alp_bench.records import trace
-from alp_gym.markets import Market
-from alp_gym.requester import Requester
-from alp_gym.simulation import Scenario, Simulation
+from alp_gym.buyer.requester import Requester
+from alp_gym.world.markets import Market
+from alp_gym.world.simulation import Scenario, Simulation
 
 FIRST_SEARCH_SEED = 2**61
 # A drawn market needs a search for each repetition; any other needs one for all.

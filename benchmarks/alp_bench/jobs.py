@@ -18,7 +18,7 @@ from alp_bench.players import Player
 from alp_bench.records import Record, batches_on_grid, make_record, traced_record
 from alp_bench.settings import Setting
 from alp_gym.env import LabelMarketEnv
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 
 class Job(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from alp_bench.records import AUC_UNITS, Record, grid, spends
+from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
-from alp_gym.markets import Market
-from alp_gym.money import format_dollars, to_dollars
-from alp_gym.terms import Terms
+from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.world.markets import Market
 
 BATCHES_TO_SETTLE = 3
 MEANS = ("area", "final_auc", "spent", "labels", "ms_per_decision")

@@ -12,11 +12,11 @@ from alp_bench.records import grid
 from alp_bench.settings import Setting, make_settings
 from alp_bench.suites import CUSTOM, REPETITIONS, SUITES
 from alp_gym import BEHAVIOUR_VERSION
-from alp_gym.checks import one_of, whole_number
-from alp_gym.errors import InputError
-from alp_gym.markets import Market
-from alp_gym.seeding import FIRST_TEST_SEED
-from alp_gym.terms import Terms
+from alp_gym.buyer.terms import Terms
+from alp_gym.support.checks import one_of, whole_number
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import FIRST_TEST_SEED
+from alp_gym.world.markets import Market
 
 MAX_REPETITIONS = 1_000
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from alp_bench.records import Record, grid
 from alp_bench.store import Store
+from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
-from alp_gym.markets import Market, make_market
-from alp_gym.seeding import stream
-from alp_gym.terms import Terms
+from alp_gym.support.seeding import stream
+from alp_gym.world.markets import Market, make_market
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
-from alp_gym.money import to_dollars
-from alp_gym.terms import Terms
+from alp_gym.support.money import to_dollars
 
 if TYPE_CHECKING:
-    from alp_gym.requester import Requester
-    from alp_gym.simulation import Simulation
+    from alp_gym.buyer.requester import Requester
+    from alp_gym.world.simulation import Simulation
 
 AUC_UNITS = 1_000_000
 GRID_STEPS = (50, 1000)

@@ -11,9 +11,9 @@ from alp_bench.players import Player
 from alp_bench.records import Record, traced_record
 from alp_bench.settings import Setting
 from alp_bench.store import Store
-from alp_gym.errors import InputError
-from alp_gym.requester import Requester
-from alp_gym.seeding import stream
+from alp_gym.buyer.requester import Requester
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import stream
 
 
 def replays(agent: Agent, setting: Setting, seed: int, record: Record, decisions: Collection[int]) -> bool:

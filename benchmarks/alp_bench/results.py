@@ -22,8 +22,8 @@ from alp_bench.statistics import (
     resample_counts,
 )
 from alp_bench.store import Store
-from alp_gym.errors import InputError
 from alp_gym.items import Floats
+from alp_gym.support.errors import InputError
 
 SHARES = ("area", "final_auc", "best_decisions", "moved")
 GAINS = {"area_gain": "area", "final_auc_gain": "final_auc"}

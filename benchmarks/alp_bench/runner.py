@@ -20,7 +20,7 @@ from alp_bench.plan import Plan
 from alp_bench.records import Record
 from alp_bench.store import Key, Store, reference_path
 from alp_bench.workers import Outcomes, pack, play_here, play_in_processes
-from alp_gym.checks import whole_number
+from alp_gym.support.checks import whole_number
 
 MAX_WORKERS = 1024
 # Starting a process takes as long as several quick episodes.

@@ -13,11 +13,11 @@ from typing import Any
 from alp_bench.keys import digest, object_digest
 from alp_bench.published import published_saving
 from alp_gym import BEHAVIOUR_VERSION
-from alp_gym.checks import one_of
 from alp_gym.env import LabelMarketEnv
-from alp_gym.errors import InputError
-from alp_gym.markets import DRAWN, Market, make_market
-from alp_gym.seeding import stream
+from alp_gym.support.checks import one_of
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import stream
+from alp_gym.world.markets import DRAWN, Market, make_market
 
 # So that each data set meets other drawn markets.
 SEED_OFFSETS = {"mushroom": 10_000, "pendigits": 20_000}

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from alp_gym.items import Floats
-from alp_gym.seeding import stream
+from alp_gym.support.seeding import stream
 
 RESAMPLES = 10_000
 CURVE_RESAMPLES = 2_000

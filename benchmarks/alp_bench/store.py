@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from alp_bench.records import Record
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 FORMAT_VERSION = 1
 FILE_NAME = "episodes.sqlite"

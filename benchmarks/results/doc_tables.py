@@ -15,7 +15,7 @@ from alp_bench.report.tables import AUC, GAIN, NOTHING, PERCENT, p_values, plain
 from alp_bench.results import Results
 from alp_bench.store import Store
 from alp_bench.suites import FAST, SUITES
-from alp_gym.money import to_dollars
+from alp_gym.support.money import to_dollars
 
 PAPER_FINDS = {
     "omissions": "worse or alike",

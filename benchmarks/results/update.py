@@ -16,8 +16,8 @@ from alp_bench.replay import carry_over
 from alp_bench.report.tables import as_markdown
 from alp_bench.runner import carry_out
 from alp_bench.store import Store, reference_path
-from alp_gym.checks import one_of
-from alp_gym.commands import run_command
+from alp_gym.support.checks import one_of
+from alp_gym.support.commands import run_command
 
 ROOT = Path(__file__).parents[2]
 PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")

@@ -9,12 +9,12 @@ import pytest
 
 from alp_agents import AGENTS, make_agent
 from alp_gym import ENV_ID
-from alp_gym.crowd import Crowd
 from alp_gym.datasets import load_task
-from alp_gym.holdout import Holdout
 from alp_gym.items import Items, Task
-from alp_gym.markets import Market
-from alp_gym.simulation import Scenario, Simulation
+from alp_gym.world.crowds.market import Crowd
+from alp_gym.world.holdout import Holdout
+from alp_gym.world.markets import Market
+from alp_gym.world.simulation import Scenario, Simulation
 
 QUICK = {
     "alp-mtr": {"opening_batches": 0, "repeats": 1, "folds": 2, "omissions": 2},

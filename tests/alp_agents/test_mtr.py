@@ -9,7 +9,7 @@ from alp_agents.episode import play
 from alp_agents.omission import NO_ROWS, select
 from alp_gym import ENV_ID, InputError
 from alp_gym.learners import make_learner
-from alp_gym.simulation import learner_seed
+from alp_gym.world.simulation import learner_seed
 
 COSTS = np.array([0.2, 1.4, 2.5])
 SMALL = {"repeats": 1, "folds": 3, "omissions": 2}

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from alp_bench.measures import area, cost_saving, counted, episode_measures
 from alp_bench.records import batches_on_grid, grid, make_record
-from alp_gym.markets.schedule import Phase, PhasedMarket
-from alp_gym.terms import Terms
+from alp_gym.buyer.terms import Terms
+from alp_gym.world.markets.schedule import Phase, PhasedMarket
 
 TERMS = Terms.from_dollars([0.1, 0.2], 100)
 SWITCH = PhasedMarket((Phase(0, (0.9, 0.5)), Phase(0.5, (0.5, 0.9))))

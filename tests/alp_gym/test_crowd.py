@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from alp_gym.crowd import ERROR_KINDS, Crowd
 from alp_gym.datasets import load_task
 from alp_gym.learners import make_learner
+from alp_gym.world.crowds.market import ERROR_KINDS, Crowd
 
 TASK = load_task("spam")
 ROWS = np.arange(len(TASK.labels))

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from alp_gym.datasets import BUNDLED, load_task
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 PAPER = Path(__file__).parents[3] / "shared" / "data" / "paper"
 FRAME = pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "z": [1, 1, 2, 2], "animal": ["cat", "Dog", "dog ", "eel"]})

@@ -1,6 +1,6 @@
 import numpy as np
 
-from alp_gym.fusion import majority_vote
+from alp_gym.buyer.fusion.vote import majority_vote
 
 
 def test_the_majority_wins_whatever_the_tie_break():

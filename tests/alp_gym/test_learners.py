@@ -23,8 +23,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 from alp_gym.datasets import load_task
-from alp_gym.errors import InputError
 from alp_gym.learners import encoded_pool, make_learner, noisy_label_learner
+from alp_gym.support.errors import InputError
 
 FORTUNES = Path("/usr/share/games/fortunes")
 RNG = np.random.default_rng(0)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from alp_gym import InputError
-from alp_gym.markets import make_market
+from alp_gym.world.markets import make_market
 
 PAYMENTS = (0.02, 0.14, 0.25)
 PUBLISHED = {

@@ -4,8 +4,8 @@ import pytest
 from scipy.stats import binom
 
 from alp_gym import ENV_ID
-from alp_gym.quality.tracking import QUALITIES
-from alp_gym.requester import Purchase, Requester
+from alp_gym.buyer.quality.tracking import QUALITIES
+from alp_gym.buyer.requester import Purchase, Requester
 
 
 def bought(levels, seed, **keywords):

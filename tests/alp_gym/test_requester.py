@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from alp_gym import ENV_ID
+from alp_gym.buyer.requester import Purchase, Requester
+from alp_gym.buyer.terms import Terms
 from alp_gym.datasets import load_task
 from alp_gym.learners import make_learner
-from alp_gym.metrics import auc
 from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES, observe
-from alp_gym.requester import Purchase, Requester
-from alp_gym.simulation import learner_seed
-from alp_gym.terms import Terms
+from alp_gym.support.metrics import auc
+from alp_gym.world.simulation import learner_seed
 
 
 def small_requester(**keywords):

@@ -3,8 +3,8 @@ import csv
 import pandas as pd
 import pytest
 
-from alp_gym.errors import InputError
-from alp_gym.sheets import write_csv
+from alp_gym.support.errors import InputError
+from alp_gym.tables.writing import write_csv
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1", "-1\n=2"]
 HARMLESS = ["plain", "a=b", "-5", "+1.5e3", "007", "naïve", 'say "hi", twice', "a\r=1", "a\n=1", ""]

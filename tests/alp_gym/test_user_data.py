@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 from sklearn.neighbors import KNeighborsClassifier
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(2, size=300)

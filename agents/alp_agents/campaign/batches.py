@@ -13,8 +13,8 @@ from alp_agents.campaign import schedule
 from alp_agents.campaign.ledger import Ledger
 from alp_agents.campaign.pool import load_cells
 from alp_agents.campaign.store import Database
-from alp_gym.money import to_dollars
-from alp_gym.seeding import stream
+from alp_gym.support.money import to_dollars
+from alp_gym.support.seeding import stream
 
 
 @dataclass(frozen=True, eq=False)

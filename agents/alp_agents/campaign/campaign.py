@@ -19,11 +19,11 @@ from alp_agents.campaign.results import Reading, as_list
 from alp_agents.campaign.settings import SMALLEST_BATCH, Settings, storable, two_classes
 from alp_agents.campaign.sources import Source, opened
 from alp_agents.campaign.store import Database, creation, read_fact, transaction
-from alp_gym.checks import number_between, one_of, whole_number
-from alp_gym.errors import InputError
+from alp_gym.buyer.terms import Terms
 from alp_gym.learners import LEARNERS, noisy_label_learner
-from alp_gym.money import to_dollars, to_micros
-from alp_gym.terms import Terms
+from alp_gym.support.checks import number_between, one_of, whole_number
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import to_dollars, to_micros
 
 if TYPE_CHECKING:
     from alp_agents.campaign.status import Status

@@ -12,8 +12,8 @@ from typer import Argument, Option, echo
 from alp_agents.app import new_app
 from alp_agents.crowdbudget.command import allocate
 from alp_agents.specs import parse_prices
-from alp_gym.commands import run_command
-from alp_gym.errors import InputError
+from alp_gym.support.commands import run_command
+from alp_gym.support.errors import InputError
 
 if TYPE_CHECKING:
     from alp_agents.campaign.campaign import Campaign
@@ -90,7 +90,7 @@ def next_batch(
 ) -> None:
     """Get the price to offer, why, and the items to post. Exits with 3 when the campaign is over."""
     from alp_agents.campaign import Campaign, outputs
-    from alp_gym.sheets import write_csv
+    from alp_gym.tables.writing import write_csv
 
     campaign = Campaign(directory)
     outputs.check_destination(out, campaign.directory)
@@ -173,7 +173,7 @@ def export(
     """Write the labels, each with its price and confidence."""
     from alp_agents.campaign import Campaign, outputs
     from alp_agents.campaign.export import COLUMNS
-    from alp_gym.sheets import write_csv
+    from alp_gym.tables.writing import write_csv
 
     campaign = Campaign(directory)
     outputs.check_destination(out, campaign.directory, COLUMNS)
@@ -209,7 +209,7 @@ def extend(
     items: Annotated[Path | None, Option(help="More items, with the same columns.")] = None,
 ) -> None:
     """Add money, prices or items."""
-    from alp_gym.money import format_dollars
+    from alp_gym.support.money import format_dollars
 
     if (money, payments, items) == (None, None, None):
         raise InputError("give --money, --payments or --items")

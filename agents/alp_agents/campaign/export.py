@@ -10,8 +10,8 @@ from alp_agents.campaign.final_model import FinalModel, label_quality
 from alp_agents.campaign.ledger import CampaignRequester, Ledger
 from alp_agents.campaign.pool import load_ids, pool_in_parts
 from alp_agents.campaign.store import Database
-from alp_gym.errors import InputError
-from alp_gym.money import to_dollars
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import to_dollars
 
 COLUMNS = ["id", "label", "source", "price", "answers", "confidence", "in_model"]
 

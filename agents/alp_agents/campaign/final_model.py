@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Items
 from alp_gym.learners import Learner
-from alp_gym.requester import Requester
 
 LEAST_RELATIVE_EDGE = 0.5
 """A label's edge is 2 × quality − 1. It is dropped below this share of the edge of the best labels."""

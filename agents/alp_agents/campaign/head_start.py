@@ -13,11 +13,11 @@ from alp_agents.campaign.results import Reading, Row, class_labels, labels_of
 from alp_agents.campaign.settings import Settings
 from alp_agents.campaign.sources import Source, column, item_numbers, opened
 from alp_agents.campaign.store import Database
-from alp_gym.errors import InputError
-from alp_gym.money import to_micros
+from alp_gym.buyer.terms import MAX_LEVELS
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import to_micros
 from alp_gym.tables import parse_numbers
 from alp_gym.tables.names import cell_error
-from alp_gym.terms import MAX_LEVELS
 
 Earlier = dict[int, list[Row]]
 """The answers at each payment, in millionths of a dollar."""

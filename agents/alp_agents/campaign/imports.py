@@ -9,8 +9,8 @@ from alp_agents.campaign.ledger import Ledger
 from alp_agents.campaign.matching import Changes, Matcher
 from alp_agents.campaign.results import Results, Row
 from alp_agents.campaign.store import Database
-from alp_gym.errors import InputError
-from alp_gym.money import to_dollars
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import to_dollars
 
 EARLIER_IMPORT = 0
 """Holds the labels that were bought before the campaign."""

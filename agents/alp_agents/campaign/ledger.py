@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from alp_agents.campaign.pool import count_items, load_pool
 from alp_agents.campaign.settings import Settings
 from alp_agents.campaign.store import Database
-from alp_gym.fusion import majority_vote
+from alp_gym.buyer.fusion.vote import majority_vote
+from alp_gym.buyer.requester import Purchase, Requester
+from alp_gym.buyer.terms import Terms
 from alp_gym.items import Rows
-from alp_gym.money import format_dollars, to_dollars
-from alp_gym.requester import Purchase, Requester
-from alp_gym.seeding import stream
-from alp_gym.simulation import labels_in_budget
-from alp_gym.terms import Terms
+from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.support.seeding import stream
+from alp_gym.world.simulation import labels_in_budget
 
 # Recording each purchase copies the requester's arrays, so a huge campaign has larger ones.
 _MOST_PURCHASES = 5000

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from alp_agents.campaign.ledger import Ledger
 from alp_agents.campaign.results import NAMED_WORKER, Results, Row
 from alp_agents.campaign.store import Database
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 from alp_gym.tables.names import listing
 
 _TELL_WORKERS_APART = (

@@ -11,8 +11,8 @@ from alp_agents.campaign.imports import Import
 from alp_agents.campaign.pool import load_cells, load_ids
 from alp_agents.campaign.sources import file_digests
 from alp_agents.campaign.store import Database, read_fact, transaction
-from alp_gym.errors import InputError
-from alp_gym.money import format_dollars
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import format_dollars
 
 
 def check_destination(out: Path, directory: Path, columns: list[str] | None = None) -> None:

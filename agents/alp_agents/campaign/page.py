@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from alp_agents.campaign.status import Status
-from alp_gym.money import format_dollars
+from alp_gym.support.money import format_dollars
 
 
 def render_page(status: Status, title: str) -> str:

@@ -16,9 +16,9 @@ from scipy import sparse
 
 from alp_agents.campaign.sources import Source, file_digests, new_ids, opened
 from alp_agents.campaign.store import Database, read_fact, write_fact
-from alp_gym.errors import InputError
 from alp_gym.items import Column, Items, Rows
-from alp_gym.seeding import stream
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import stream
 from alp_gym.tables import find_column, items_from_frame
 from alp_gym.tables.names import cell_error, listing, name_key
 

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from alp_agents.campaign.final_model import FinalModel
 from alp_gym.items import Floats, Labels, Rows
-from alp_gym.metrics import auc
+from alp_gym.support.metrics import auc
 
 FOLDS = 5
 SHARES = np.array([1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1])

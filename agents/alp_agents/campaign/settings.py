@@ -10,12 +10,12 @@ from typing import Any
 from alp_agents import make_agent
 from alp_agents.base import Agent
 from alp_agents.campaign.store import Database, read_fact, write_fact
-from alp_gym.errors import InputError
+from alp_gym.buyer.terms import Terms
 from alp_gym.items import Items
 from alp_gym.learners import Learner, make_learner
-from alp_gym.simulation import learner_seed
+from alp_gym.support.errors import InputError
 from alp_gym.tables.names import listing, normalise_answer
-from alp_gym.terms import Terms
+from alp_gym.world.simulation import learner_seed
 
 SMALLEST_BATCH = 10
 

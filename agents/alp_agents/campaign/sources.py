@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 from alp_gym.tables import find_column, read_table
 from alp_gym.tables.names import cell_error
 from alp_gym.tables.reader import cells_as_text

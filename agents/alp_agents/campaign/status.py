@@ -13,7 +13,7 @@ from alp_agents.campaign.ledger import CampaignRequester, Ledger, Money
 from alp_agents.campaign.pool import load_cells
 from alp_agents.campaign.progress import Progress, measure_progress
 from alp_agents.campaign.store import Database
-from alp_gym.money import MICROS_PER_DOLLAR, format_dollars
+from alp_gym.support.money import MICROS_PER_DOLLAR, format_dollars
 
 DOUBTFUL_SHOWN = 10
 _ADVICE = {

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 FILE_NAME = "campaign.sqlite"
 FORMAT_VERSION = 1

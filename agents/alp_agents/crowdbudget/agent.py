@@ -5,8 +5,8 @@ import numpy as np
 from alp_agents.base import Agent, best_affordable
 from alp_agents.crowdbudget.allocators import allocate
 from alp_agents.crowdbudget.problem import Floats
-from alp_gym.money import format_dollars
-from alp_gym.requester import Requester
+from alp_gym.buyer.requester import Requester
+from alp_gym.support.money import format_dollars
 
 
 class CrowdBudgetAgent(Agent):

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from alp_agents.crowdbudget import ALLOCATORS, DEFAULT_ACCURACY
 from alp_agents.crowdbudget.greedy import Greedy
 from alp_agents.crowdbudget.problem import FLOAT_NOISE, Integers, check_budget, check_costs, check_guess
-from alp_gym.checks import one_of
-from alp_gym.seeding import stream
+from alp_gym.support.checks import one_of
+from alp_gym.support.seeding import stream
 
 
 def allocate(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from alp_agents.crowdbudget import ALLOCATORS, DEFAULT_ACCURACY
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 
 def allocate(
@@ -36,9 +36,9 @@ def allocate(
     """Plan how many responses to buy for each yes-or-no task, when their costs differ."""
     from alp_agents.crowdbudget import allocators, guarantees, problem, report
     from alp_agents.crowdbudget.tasks import read_tasks
-    from alp_gym.checks import one_of
-    from alp_gym.money import MICROS_PER_DOLLAR
-    from alp_gym.sheets import write_csv
+    from alp_gym.support.checks import one_of
+    from alp_gym.support.money import MICROS_PER_DOLLAR
+    from alp_gym.tables.writing import write_csv
 
     one_of(allocator, "allocator", ALLOCATORS)
     if errors is not None and accuracy is None:

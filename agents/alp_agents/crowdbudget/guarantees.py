@@ -13,8 +13,8 @@ from scipy.special import betainc
 
 from alp_agents.crowdbudget.greedy import MAX_RESPONSES, Greedy
 from alp_agents.crowdbudget.problem import Floats, Integers, check_budget, check_costs, check_guess
-from alp_gym.errors import InputError
-from alp_gym.money import MAX_DOLLARS, MICROS_PER_DOLLAR, to_dollars
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import MAX_DOLLARS, MICROS_PER_DOLLAR, to_dollars
 
 
 def error_chances(responses: ArrayLike, accuracy: ArrayLike) -> Floats:

@@ -5,8 +5,8 @@ import numbers
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alp_gym.errors import InputError
-from alp_gym.money import MAX_DOLLARS, MICROS_PER_DOLLAR, format_dollars, to_dollars, to_micros
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import MAX_DOLLARS, MICROS_PER_DOLLAR, format_dollars, to_dollars, to_micros
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]

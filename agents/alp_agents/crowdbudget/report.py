@@ -5,7 +5,7 @@ import pandas as pd
 
 from alp_agents.crowdbudget.guarantees import expected_errors
 from alp_agents.crowdbudget.problem import Floats, Integers, check_costs
-from alp_gym.money import format_dollars, to_dollars
+from alp_gym.support.money import format_dollars, to_dollars
 from alp_gym.tables.names import listing
 
 _OTHER_ACCURACIES = (0.7, 0.8, 0.9)

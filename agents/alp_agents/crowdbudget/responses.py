@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from alp_gym.checks import one_of
-from alp_gym.commands import import_extra
-from alp_gym.errors import InputError
-from alp_gym.fusion import majority_vote
-from alp_gym.seeding import stream
+from alp_gym.buyer.fusion.vote import majority_vote
+from alp_gym.support.checks import one_of
+from alp_gym.support.commands import import_extra
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import stream
 
 FusionMethod = Callable[[pd.DataFrame], pd.Series]
 FUSIONS = ("majority", "dawid-skene")

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from alp_agents.crowdbudget.problem import Floats, is_amount
-from alp_gym.errors import InputError
-from alp_gym.money import MAX_DOLLARS
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import MAX_DOLLARS
 from alp_gym.tables import find_column, parse_numbers, read_table
 from alp_gym.tables.names import cell_error, listing, name_key
 

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from alp_agents.rl.sb3_files import read_tensors
-from alp_gym.atomic import replacing
-from alp_gym.errors import InputError
+from alp_gym.support.atomic import replacing
+from alp_gym.support.errors import InputError
 
 FORMAT_VERSION = 1
 _REPLAY_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")

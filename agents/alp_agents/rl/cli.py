@@ -12,8 +12,8 @@ import typer
 from alp_agents.app import new_app
 from alp_agents.rl import defaults
 from alp_agents.specs import load_object, parse_prices, parse_spec, split_list
-from alp_gym.commands import import_extra, run_command
-from alp_gym.errors import InputError
+from alp_gym.support.commands import import_extra, run_command
+from alp_gym.support.errors import InputError
 
 app = new_app()
 

@@ -10,10 +10,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from alp_gym.buyer.requester import Requester
 from alp_gym.env import LabelMarketEnv
-from alp_gym.errors import InputError
 from alp_gym.observation import Observation, observation_space, observe
-from alp_gym.requester import Requester
+from alp_gym.support.errors import InputError
 
 DEFAULT_WARM_START: int = inspect.signature(LabelMarketEnv).parameters["warm_start"].default
 

@@ -18,8 +18,8 @@ from alp_agents.rl import defaults
 from alp_agents.rl.environments import training_env
 from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.shared import SharedMaskablePolicy, SharedPolicy, SharedQPolicy
-from alp_gym.checks import number_between, one_of
-from alp_gym.errors import InputError
+from alp_gym.support.checks import number_between, one_of
+from alp_gym.support.errors import InputError
 
 ALGORITHMS: dict[str, tuple[Any, Any]] = {
     "ppo": (PPO, SharedPolicy),

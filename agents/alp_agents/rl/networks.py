@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.checks import one_of
-from alp_gym.errors import InputError
 from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES, Observation
+from alp_gym.support.checks import one_of
+from alp_gym.support.errors import InputError
 
 Array = NDArray[np.float32]
 Layer = tuple[Array, Array]

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from alp_agents.base import Agent
 from alp_agents.constant import Constant
-from alp_gym.checks import whole_number
-from alp_gym.requester import Purchase, Requester
-from alp_gym.simulation import warm_start_levels
+from alp_gym.buyer.requester import Purchase, Requester
+from alp_gym.support.checks import whole_number
+from alp_gym.world.simulation import warm_start_levels
 
 
 class _Decision(NamedTuple):

@@ -18,10 +18,10 @@ from alp_agents.rl.networks import Network, network_from_state
 from alp_agents.rl.observing import ObservingAgent
 from alp_agents.rl.sb3_files import WEIGHTS, read_sb3_zip
 from alp_gym import BEHAVIOUR_VERSION
-from alp_gym.atomic import replacing
-from alp_gym.errors import InputError
+from alp_gym.buyer.requester import Requester
 from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES
-from alp_gym.requester import Requester
+from alp_gym.support.atomic import replacing
+from alp_gym.support.errors import InputError
 
 FORMAT_VERSION = 1
 MAX_BYTES = 500_000_000

@@ -14,8 +14,8 @@ import joblib
 from alp_agents.rl import defaults
 from alp_agents.rl.policy import FEATURES
 from alp_gym import BEHAVIOUR_VERSION, ENV_ID
-from alp_gym.checks import one_of, whole_number
-from alp_gym.errors import InputError
+from alp_gym.support.checks import one_of, whole_number
+from alp_gym.support.errors import InputError
 
 MAX_ENVS = 256
 

@@ -14,10 +14,10 @@ import gymnasium
 import numpy as np
 from scipy.special import betainc
 
+from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats
 from alp_gym.observation import Observation
-from alp_gym.requester import Requester
-from alp_gym.simulation import Simulation
+from alp_gym.world.simulation import Simulation
 
 NOISE_EXPONENT = 5
 LEAST_EFFECTIVE_LABELS = 2.0

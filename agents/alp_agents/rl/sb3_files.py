@@ -14,8 +14,8 @@ import numpy as np
 
 from alp_agents.rl.conditions import Conditions, conditions_from_shape, count_levels
 from alp_agents.rl.networks import Array, Network, network_from_state
-from alp_gym.commands import import_extra
-from alp_gym.errors import InputError
+from alp_gym.support.commands import import_extra
+from alp_gym.support.errors import InputError
 
 WEIGHTS = "policy.pth"
 

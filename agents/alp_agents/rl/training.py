@@ -22,9 +22,9 @@ from alp_agents.rl.models import make_model, vector_env
 from alp_agents.rl.policy import Policy
 from alp_agents.rl.recipe import Recipe
 from alp_agents.uniform import Uniform
-from alp_gym.checks import whole_number
-from alp_gym.errors import InputError
-from alp_gym.seeding import stream
+from alp_gym.support.checks import whole_number
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import stream
 
 CHECKPOINT = "checkpoint.pt"
 LOGS = "tensorboard"

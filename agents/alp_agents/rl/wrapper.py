@@ -11,9 +11,9 @@ import numpy as np
 
 from alp_agents.rl.conditions import conditions_of
 from alp_agents.rl.observing import ObservingAgent
-from alp_gym.checks import whole_number
+from alp_gym.buyer.requester import Requester
 from alp_gym.observation import Observation, observe
-from alp_gym.requester import Requester
+from alp_gym.support.checks import whole_number
 
 
 class ObservationAgent(ObservingAgent):

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.jit import kernel, part, signed
 from alp_gym.learners.forest.candidates import VARIANTS
 from alp_gym.learners.forest.hashing import below, derive, top_bits
 from alp_gym.learners.forest.lanes import LANES, load, popcount, store
 from alp_gym.learners.forest.outcomes import Bits
 from alp_gym.learners.forest.sample import PLANES, STRIPS_PER_WORD
 from alp_gym.learners.forest.splitting import NO_SPLIT, Node, Splitter, best_test, divide
+from alp_gym.support.jit import kernel, part, signed
 
 TEST, LEFT, RIGHT = range(3)
 NEGATIVE_LEAF, POSITIVE_LEAF = -2, -1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from alp_gym.jit import part, signed, unsigned
+from alp_gym.support.jit import part, signed, unsigned
 
 MAX_WEIGHT = 7
 # A hash's top 32 bits give a Poisson(1) count: the number of these steps that they reach.

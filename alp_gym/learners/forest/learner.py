@@ -9,10 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.checks import whole_number
-from alp_gym.errors import InputError
 from alp_gym.items import Floats, Items, Labels, Rows
-from alp_gym.jit import kernel
 from alp_gym.learners.base import Learner
 from alp_gym.learners.forest.candidates import fit_candidates
 from alp_gym.learners.forest.growing import BRANCH_FIELDS, MAX_DEPTH, Recipe, Trees, empty_trees, grow
@@ -23,7 +20,10 @@ from alp_gym.learners.forest.sample import PLANES, Sample
 from alp_gym.learners.forest.splitting import COLUMNS_AT_ONCE, Splitter
 from alp_gym.learners.forest.tally import vote_shares
 from alp_gym.learners.forest.voting import new_scratch, revote
-from alp_gym.seeding import stream
+from alp_gym.support.checks import whole_number
+from alp_gym.support.errors import InputError
+from alp_gym.support.jit import kernel
+from alp_gym.support.seeding import stream
 
 MAX_COLUMNS = 20_000
 MAX_TREES = 10_000

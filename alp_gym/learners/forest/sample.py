@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Labels, Rows
-from alp_gym.jit import kernel, unsigned
 from alp_gym.learners.forest.candidates import Candidates
 from alp_gym.learners.forest.hashing import MAX_WEIGHT, bootstrap_weight, derive
 from alp_gym.learners.forest.lanes import LANES
 from alp_gym.learners.forest.outcomes import WORD_SLOTS, Bits, Outcomes, blocks_for
+from alp_gym.support.jit import kernel, unsigned
 
 PLANES = MAX_WEIGHT.bit_length()
 STRIPS_PER_WORD = 4

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.jit import part, signed, unsigned
 from alp_gym.learners.forest.lanes import (
     LANES,
     add_product,
@@ -26,6 +25,7 @@ from alp_gym.learners.forest.lanes import (
     store,
 )
 from alp_gym.learners.forest.outcomes import Bits
+from alp_gym.support.jit import part, signed, unsigned
 
 COLUMNS_AT_ONCE = 4
 # The low bits of a Gini gain give way to a tag, so that one maximum finds the gain and its test.

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Floats
-from alp_gym.jit import kernel, part
 from alp_gym.learners.forest.lanes import LANES, load, numbered_from, spread, store
 from alp_gym.learners.forest.outcomes import BLOCK_SLOTS, WORD_SLOTS, Bits
 from alp_gym.learners.forest.sample import PLANES
+from alp_gym.support.jit import kernel, part
 
 NO_BAGS = np.zeros((0, PLANES, 0), np.uint32)
 

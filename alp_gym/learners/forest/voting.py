@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.jit import kernel, part, signed, unsigned
 from alp_gym.learners.forest.growing import LEFT, MAX_DEPTH, NEGATIVE_LEAF, POSITIVE_LEAF, RIGHT, TEST, Trees
 from alp_gym.learners.forest.lanes import LANES, any_bit, load, spread, store
 from alp_gym.learners.forest.outcomes import Bits, aligned_zeros
+from alp_gym.support.jit import kernel, part, signed, unsigned
 
 LEAVES = -NEGATIVE_LEAF
 NO_TREE = NEGATIVE_LEAF - 1

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from alp_agents.crowdbudget import DEFAULT_ACCURACY
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 if TYPE_CHECKING:
     from alp_agents.crowdbudget.problem import Floats
@@ -60,7 +60,7 @@ def allocation(
     import numpy as np
 
     from alp_bench.allocation import experiment, plot, report
-    from alp_gym.checks import number_between, whole_number
+    from alp_gym.support.checks import number_between, whole_number
 
     budgets = tuple(sorted(set(budget or BUDGETS)))
     settings = experiment.Settings(budgets, repetitions, min_cost, max_cost, cost_step, accuracy)

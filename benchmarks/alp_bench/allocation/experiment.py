@@ -9,10 +9,10 @@ from scipy import stats
 from alp_agents.crowdbudget import ALLOCATORS, allocate, error_chances
 from alp_agents.crowdbudget.problem import Floats, Integers, check_guess
 from alp_bench.statistics import holm
-from alp_gym.checks import number_between, whole_number
-from alp_gym.errors import InputError
-from alp_gym.money import to_dollars, to_micros
-from alp_gym.seeding import FIRST_TEST_SEED, stream
+from alp_gym.support.checks import number_between, whole_number
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import to_dollars, to_micros
+from alp_gym.support.seeding import FIRST_TEST_SEED, stream
 
 OURS = "greedy"
 

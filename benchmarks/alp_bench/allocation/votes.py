@@ -7,8 +7,8 @@ import pandas as pd
 
 from alp_agents.crowdbudget.problem import Floats
 from alp_agents.crowdbudget.tasks import read_ids
-from alp_gym.checks import number_between, whole_number
-from alp_gym.errors import InputError
+from alp_gym.support.checks import number_between, whole_number
+from alp_gym.support.errors import InputError
 from alp_gym.tables import find_column, normalise_answers, parse_numbers, read_table
 from alp_gym.tables.names import cell_error, listing
 

@@ -19,7 +19,7 @@ from alp_bench.records import AUC_UNITS, batches_on_grid, grid, spends
 from alp_bench.results import Results
 from alp_bench.statistics import mean_margin
 from alp_gym.items import Floats
-from alp_gym.money import format_dollars, to_dollars
+from alp_gym.support.money import format_dollars, to_dollars
 
 # Okabe and Ito's colours, and three more.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C564B", "#6A3D9A", "#999933")

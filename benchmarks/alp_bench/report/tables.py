@@ -11,8 +11,8 @@ import pandas as pd
 from alp_bench.players import HINDSIGHT
 from alp_bench.results import Results
 from alp_bench.statistics import LEAST_TO_RESAMPLE
-from alp_gym.money import format_dollars, to_dollars
-from alp_gym.seeding import FIRST_TEST_SEED
+from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.support.seeding import FIRST_TEST_SEED
 
 PERCENT, AUC, GAIN = ".1%", ".4f", "+.4f"
 NOTHING = "–"

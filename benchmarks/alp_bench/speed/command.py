@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from alp_gym.checks import one_of
+from alp_gym.support.checks import one_of
 
 SECTIONS = {
     "episodes": "steps",

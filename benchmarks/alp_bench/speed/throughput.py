@@ -14,7 +14,7 @@ import numpy as np
 
 from alp_bench.speed.timing import Workload, seconds
 from alp_gym import ENV_ID
-from alp_gym.commands import import_extra
+from alp_gym.support.commands import import_extra
 
 STEPS = 2000
 SETTINGS: list[dict[str, Any]] = [

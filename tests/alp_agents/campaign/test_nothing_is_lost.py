@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from alp_agents.campaign import Campaign, store
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 resource = pytest.importorskip("resource", reason="these tests need POSIX processes")
 FILE = Path("c/campaign.sqlite")

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from alp_agents.campaign import Campaign
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 MTURK_COLUMNS = (
     "HITId,HITTypeId,Title,Description,Keywords,Reward,CreationTime,MaxAssignments,RequesterAnnotation,"

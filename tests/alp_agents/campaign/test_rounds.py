@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from alp_agents.campaign import Campaign, pool, schedule
 from alp_agents.campaign.store import transaction
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 from alp_gym.tables import items_from_frame
 
 

@@ -10,8 +10,8 @@ import pytest
 from alp_agents import make_agent
 from alp_agents.campaign import Campaign, schedule
 from alp_agents.episode import play
-from alp_gym.holdout import split
-from alp_gym.seeding import stream
+from alp_gym.support.seeding import stream
+from alp_gym.world.holdout import split
 
 SEED = 3
 PAYMENTS = [0.02, 0.14, 0.25]

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from alp_agents.campaign import progress
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 HOSTILE = [
     "<script>alert(1)</script>",

@@ -3,9 +3,9 @@ import pytest
 
 from alp_agents import make_agent
 from alp_agents.crowdbudget import allocate
-from alp_gym.errors import InputError
-from alp_gym.requester import Purchase, Requester
-from alp_gym.terms import Terms
+from alp_gym.buyer.requester import Purchase, Requester
+from alp_gym.buyer.terms import Terms
+from alp_gym.support.errors import InputError
 
 
 def new_requester(payments=(0.02, 0.14, 0.25), budget=150, pool=10_000, purchases=()):

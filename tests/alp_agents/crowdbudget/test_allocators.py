@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from alp_agents.crowdbudget import ALLOCATORS, allocate, expected_errors
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 quick = settings(max_examples=100, deadline=None, derandomize=True)
 small_costs = st.lists(st.integers(1, 10), min_size=1, max_size=6)

@@ -8,7 +8,7 @@ import typer
 from typer.testing import CliRunner
 
 from alp_agents.crowdbudget.command import allocate
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 TASKS = "task,cost\na,1\n007,2\nc,5\n"
 

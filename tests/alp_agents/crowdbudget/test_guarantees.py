@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alp_agents import crowdbudget as cb
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 quick = settings(max_examples=100, deadline=None, derandomize=True)
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from alp_agents.crowdbudget import fuse
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 TABLE = pd.DataFrame({"task": list("bbbaaa"), "worker": list("xyzxyz"), "label": [0, 1, 1, 1, 0, 0]})
 

@@ -18,7 +18,7 @@ from alp_agents.rl.regret import RegretReward
 from alp_agents.rl.training import run_folder, train
 from alp_gym import InputError
 from alp_gym.env import LabelMarketEnv
-from alp_gym.seeding import FIRST_TEST_SEED
+from alp_gym.support.seeding import FIRST_TEST_SEED
 
 SHORT = {
     "ppo": {"n_steps": 16, "batch_size": 32},

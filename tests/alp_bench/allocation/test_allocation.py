@@ -12,7 +12,7 @@ from alp_agents.crowdbudget import allocate, error_chances, fuse
 from alp_bench.allocation import experiment, votes
 from alp_bench.allocation.command import allocation
 from alp_bench.statistics import holm
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 CHECKOUT = Path(__file__).parents[3]
 GALAXY_ZOO = CHECKOUT.parent / "shared/data/crowd/galaxy_zoo2/votes.csv"

@@ -10,7 +10,7 @@ from alp_gym.datasets import load_task
 from alp_gym.items import Items
 from alp_gym.learners.forest import ForestLearner
 from alp_gym.learners.forest.growing import LEFT, POSITIVE_LEAF, RIGHT, TEST
-from alp_gym.metrics import auc
+from alp_gym.support.metrics import auc
 
 # Holdout AUC of R's randomForest 4.7-1.1: mean and standard deviation of 30 splits, by (labels, quality).
 R_AUC = {

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 from alp_gym.tables import items_from_frame, normalise_answers, parse_numbers, read_table
 from alp_gym.tables.features import IdColumnWarning
 

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 from alp_gym.tables import delimited, find_column, parse_numbers, read_table, reader
 
 CLEAN = "id,cost,city\n007,1.5,Zürich\n008,2.25,NA\n009,,New York\n"

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Floats
-from alp_gym.jit import kernel
+from alp_gym.support.jit import kernel
 
 SCORE_BINS = 24
 BINS_PER_DEVIATION = 4

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from types import ModuleType
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 
 def run_command(app: Callable[[], object]) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from alp_gym.checks import number_between
-from alp_gym.errors import InputError
-from alp_gym.markets.curves import CURVES, measured_quality, published_quality
-from alp_gym.markets.drawn import random_market, shock_market
-from alp_gym.markets.schedule import FunctionMarket, Market, Phase, PhasedMarket
+from alp_gym.support.checks import number_between
+from alp_gym.support.errors import InputError
+from alp_gym.world.markets.curves import CURVES, measured_quality, published_quality
+from alp_gym.world.markets.drawn import random_market, shock_market
+from alp_gym.world.markets.schedule import FunctionMarket, Market, Phase, PhasedMarket
 
 DRAWN = {"random": random_market, "shocks": shock_market}
 SWITCH_SHARE = 0.5

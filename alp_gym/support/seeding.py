@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 FIRST_TEST_SEED = 1_000_000
 """The benchmark's seeds start here. Training and tuning stay below."""

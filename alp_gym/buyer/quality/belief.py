@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alp_gym.items import Floats
-from alp_gym.quality.calibration import HYPOTHESES, calibrate, hypothesis_prior
-from alp_gym.quality.tracking import (
+from alp_gym.buyer.quality.calibration import HYPOTHESES, calibrate, hypothesis_prior
+from alp_gym.buyer.quality.tracking import (
     CHANGES_PER_BUDGET,
     QUALITIES,
     QUALITY_PRIOR,
@@ -18,9 +17,10 @@ from alp_gym.quality.tracking import (
     Evidence,
     track,
 )
+from alp_gym.items import Floats
 
 if TYPE_CHECKING:
-    from alp_gym.requester import Requester
+    from alp_gym.buyer.requester import Requester
 
 _CELL_EDGES = np.append(QUALITIES, QUALITIES[-1] + QUALITY_STEP) - QUALITY_STEP / 2
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from alp_gym.errors import InputError
 from alp_gym.items import Rows, Task
 from alp_gym.learners.base import Learner
-from alp_gym.metrics import auc_between
+from alp_gym.support.errors import InputError
+from alp_gym.support.metrics import auc_between
 
 HOLDOUT_SHARE = 0.3
 LEAST_ITEMS_PER_CLASS = 5

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from alp_gym.items import Floats
-from alp_gym.markets.schedule import Phase, PhasedMarket
+from alp_gym.world.markets.schedule import Phase, PhasedMarket
 
 # With these odds each of three levels is the best buy about a third of the time.
 SHAPE_ODDS = {"rising": 0.4, "humped": 0.25, "flat": 0.15, "falling": 0.2}

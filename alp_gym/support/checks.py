@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Collection
 from typing import Any
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 
 def whole_number(value: Any, name: str, least: int, most: int | None = None) -> int:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from alp_gym.checks import number_between
 from alp_gym.items import Floats
+from alp_gym.support.checks import number_between
 
 
 class Market(ABC):

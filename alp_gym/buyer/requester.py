@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from alp_gym.buyer.quality import QualityBelief, believe
+from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats, Items, Labels, Rows
 from alp_gym.learners.base import Learner
-from alp_gym.metrics import auc
-from alp_gym.money import to_dollars
-from alp_gym.quality import QualityBelief, believe
-from alp_gym.terms import Terms
+from alp_gym.support.metrics import auc
+from alp_gym.support.money import to_dollars
 
 GOLD = -1
 """In `Requester.levels` and `Requester.batches`, marks a label known to be right."""

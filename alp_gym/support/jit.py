@@ -38,5 +38,5 @@ def part(function: Callable[..., Any]) -> Any:
 @functools.cache
 def _folder_digest(folder: Path) -> str:
     sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
-    compiled = [source for source in sources if b"alp_gym.jit" in source or b"numba" in source]
+    compiled = [source for source in sources if b"alp_gym.support.jit" in source or b"numba" in source]
     return hashlib.sha256(b"".join(compiled)).hexdigest()[:8]

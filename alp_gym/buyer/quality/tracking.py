@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from alp_gym.buyer.quality.calibration import SCORE_BINS
 from alp_gym.items import Floats, Labels, Rows
-from alp_gym.jit import kernel, part
-from alp_gym.quality.calibration import SCORE_BINS
+from alp_gym.support.jit import kernel, part
 
 QUALITY_STEP = 0.04
 QUALITIES = 0.5 + QUALITY_STEP * np.arange(13)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from alp_gym.atomic import replacing
-from alp_gym.errors import InputError
+from alp_gym.support.atomic import replacing
+from alp_gym.support.errors import InputError
 
 # Spreadsheets in East Asian locales also take the full-width signs.
 _FORMULA_START = r"[\t\r\n]|\s*[=+\-@＝＋－＠]"

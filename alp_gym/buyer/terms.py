@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from alp_gym.checks import number_between, whole_number
-from alp_gym.errors import InputError
-from alp_gym.money import format_dollars, to_dollars, to_micros
+from alp_gym.support.checks import number_between, whole_number
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import format_dollars, to_dollars, to_micros
 
 MAX_LEVELS = 100
 MAX_LABELS_PER_ITEM = 99

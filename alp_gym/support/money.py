@@ -3,7 +3,7 @@
 import math
 import numbers
 
-from alp_gym.errors import InputError
+from alp_gym.support.errors import InputError
 
 MICROS_PER_DOLLAR = 1_000_000
 MAX_DOLLARS = 1_000_000_000

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alp_gym.checks import one_of
-from alp_gym.errors import InputError
-from alp_gym.fusion import majority_vote
+from alp_gym.buyer.fusion.vote import majority_vote
 from alp_gym.items import Floats, Labels, Rows, Task
 from alp_gym.learners import make_learner
-from alp_gym.seeding import stream
+from alp_gym.support.checks import one_of
+from alp_gym.support.errors import InputError
+from alp_gym.support.seeding import stream
 
 ERROR_KINDS = ("random", "favour-negative", "favour-positive", "features")
 CLASS_ODDS_RATIO = 4.0

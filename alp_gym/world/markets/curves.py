@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from alp_gym.checks import number_between
-from alp_gym.errors import InputError
-from alp_gym.money import format_dollars, to_dollars, to_micros
+from alp_gym.support.checks import number_between
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import format_dollars, to_dollars, to_micros
 
 CURVES: dict[str, Callable[[float], float]] = {
     "asymptotic": lambda cents: 1 - 1 / cents,

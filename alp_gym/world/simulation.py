@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from alp_gym.crowd import Crowd
-from alp_gym.errors import InputError
-from alp_gym.holdout import Holdout, check_classes, holdout_size, split
+from alp_gym.buyer.requester import Purchase, Requester
+from alp_gym.buyer.terms import Terms
+from alp_gym.datasets.synthetic import ROWS, synthetic_task
 from alp_gym.items import Task
 from alp_gym.learners import make_learner
-from alp_gym.markets import Market
-from alp_gym.money import format_dollars, to_dollars
-from alp_gym.requester import Purchase, Requester
-from alp_gym.seeding import stream
-from alp_gym.synthetic import ROWS, synthetic_task
-from alp_gym.terms import Terms
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.support.seeding import stream
+from alp_gym.world.crowds.market import Crowd
+from alp_gym.world.holdout import Holdout, check_classes, holdout_size, split
+from alp_gym.world.markets import Market
 
 
 def warm_start_levels(n_levels: int, batches_per_level: int) -> list[int]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from alp_gym.items import Floats, Labels
-from alp_gym.jit import kernel
+from alp_gym.support.jit import kernel
 
 Measure = Callable[[Labels, Floats], float]
 

@@ -1,0 +1,1 @@
+"""From the ledger's answers to the labels that the model learns from."""

@@ -1,0 +1,1 @@
+"""The hidden side: who answers, how well, and the holdout that scores the model."""
