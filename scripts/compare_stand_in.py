@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from alp_agents.mtr import AlpMtr
-from alp_agents.mtr_fast import AlpMtrFast
+from alp_agents.payment.mtr import AlpMtr
+from alp_agents.payment.mtr_fast import AlpMtrFast
 from alp_bench.plan import make_plan
 from alp_bench.records import Record
 from alp_bench.settings import Setting

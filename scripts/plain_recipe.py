@@ -14,8 +14,8 @@ from stable_baselines3 import PPO
 
 from alp_agents.base import Agent
 from alp_agents.episode import play
+from alp_agents.payment.uniform import Uniform
 from alp_agents.rl.wrapper import SB3Agent
-from alp_agents.uniform import Uniform
 from alp_gym import ENV_ID
 from alp_gym.support.seeding import FIRST_TEST_SEED
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from alp_agents import make_agent
-from alp_agents.bayes import AlpBayes
 from alp_agents.episode import play
+from alp_agents.payment.bayes import AlpBayes
 from alp_gym import ENV_ID
 from alp_gym.buyer.requester import Requester
 from alp_gym.support.seeding import FIRST_TEST_SEED

@@ -16,8 +16,8 @@ import typer
 
 from alp_agents import make_agent
 from alp_agents.campaign import schedule
-from alp_agents.campaign.final_model import FinalModel, label_quality
-from alp_agents.campaign.progress import measure_progress
+from alp_agents.campaign.reporting.final_model import FinalModel, label_quality
+from alp_agents.campaign.reporting.progress import measure_progress
 from alp_bench.measures import cost_saving, counted
 from alp_bench.records import grid
 from alp_bench.statistics import CURVE_RESAMPLES, mean_estimate, percentile_estimate, resample_counts

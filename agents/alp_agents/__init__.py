@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 # By name, so that a command's `--help` imports none of them.
 AGENTS = {
-    "uniform": "alp_agents.uniform:Uniform",
-    "min-pay": "alp_agents.constant:MinPay",
-    "max-pay": "alp_agents.constant:MaxPay",
-    "constant": "alp_agents.constant:Constant",
+    "uniform": "alp_agents.payment.uniform:Uniform",
+    "min-pay": "alp_agents.payment.constant:MinPay",
+    "max-pay": "alp_agents.payment.constant:MaxPay",
+    "constant": "alp_agents.payment.constant:Constant",
     "crowdbudget": "alp_agents.crowdbudget.agent:CrowdBudgetAgent",
-    "alp-mtr": "alp_agents.mtr:AlpMtr",
-    "alp-mtr-fast": "alp_agents.mtr_fast:AlpMtrFast",
-    "alp-bayes": "alp_agents.bayes:AlpBayes",
+    "alp-mtr": "alp_agents.payment.mtr:AlpMtr",
+    "alp-mtr-fast": "alp_agents.payment.mtr_fast:AlpMtrFast",
+    "alp-bayes": "alp_agents.payment.bayes:AlpBayes",
     "ppo": "alp_agents.rl.policy:shipped_ppo",
     "dqn": "alp_agents.rl.policy:shipped_dqn",
 }

@@ -9,8 +9,8 @@ from dataclasses import fields, replace
 import numpy as np
 
 from alp_agents.episode import play
-from alp_agents.mtr import AlpMtr
-from alp_agents.mtr_fast import AlpMtrFast
+from alp_agents.payment.mtr import AlpMtr
+from alp_agents.payment.mtr_fast import AlpMtrFast
 from alp_bench.settings import Setting
 
 TRIALS = 3

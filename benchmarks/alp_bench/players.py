@@ -13,7 +13,7 @@ from alp_agents.base import Agent
 from alp_bench.keys import code_digest, digest, file_digest
 
 if TYPE_CHECKING:
-    from alp_agents.mtr import AlpMtr
+    from alp_agents.payment.mtr import AlpMtr
 
 HINDSIGHT = "hindsight"
 BLIND = ("uniform", "min-pay", "max-pay", "constant", "crowdbudget")

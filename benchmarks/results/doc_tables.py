@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alp_agents.mtr import AlpMtr
+from alp_agents.payment.mtr import AlpMtr
 from alp_bench.players import SLOW
 from alp_bench.reference import ADAPTIVE, MAIN_SUITES, REFERENCE_RUNS
 from alp_bench.report import tables

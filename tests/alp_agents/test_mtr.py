@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from alp_agents import make_agent
 from alp_agents.episode import play
-from alp_agents.omission import NO_ROWS, select
+from alp_agents.payment.omission import NO_ROWS, select
 from alp_gym import ENV_ID, InputError
 from alp_gym.learners import make_learner
 from alp_gym.world.simulation import learner_seed

@@ -47,14 +47,14 @@ def test_the_digest_of_code_is_the_same_on_every_python(module):
 
 
 def test_an_agents_key_covers_what_it_imports_and_no_other_agent():
-    covered = set(local_imports("alp_agents.mtr_fast"))
+    covered = set(local_imports("alp_agents.payment.mtr_fast"))
     assert {
-        "alp_agents.omission",
-        "alp_agents.uniform",
+        "alp_agents.payment.omission",
+        "alp_agents.payment.uniform",
         "alp_gym.support.metrics",
         "alp_gym.buyer.requester",
     } <= covered
-    assert not {"alp_agents.mtr", "alp_agents.bayes", "alp_gym.rendering", "numpy"} & covered
+    assert not {"alp_agents.payment.mtr", "alp_agents.payment.bayes", "alp_gym.rendering", "numpy"} & covered
 
 
 def test_options_count_but_their_spelling_does_not(key):

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from alp_agents.campaign import schedule
-from alp_agents.campaign.ledger import Ledger
-from alp_agents.campaign.pool import load_cells
-from alp_agents.campaign.store import Database
+from alp_agents.campaign.storage.database import Database
+from alp_agents.campaign.storage.ledger import Ledger
+from alp_agents.campaign.storage.pool import load_cells
 from alp_gym.support.money import to_dollars
 from alp_gym.support.seeding import stream
 

@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from alp_agents import AGENTS
-from alp_agents.campaign import head_start, pool, schedule
+from alp_agents.campaign import schedule
 from alp_agents.campaign.batches import Batch, load_batch, open_batch
-from alp_agents.campaign.imports import Import, add_results, undo_import
-from alp_agents.campaign.ledger import Ledger
-from alp_agents.campaign.results import Reading, as_list
-from alp_agents.campaign.settings import SMALLEST_BATCH, Settings, storable, two_classes
-from alp_agents.campaign.sources import Source, opened
-from alp_agents.campaign.store import Database, creation, read_fact, transaction
+from alp_agents.campaign.intake import head_start
+from alp_agents.campaign.intake.imports import Import, add_results, undo_import
+from alp_agents.campaign.intake.results import Reading, as_list
+from alp_agents.campaign.intake.tables import Source, opened
+from alp_agents.campaign.storage import pool
+from alp_agents.campaign.storage.database import Database, creation, read_fact, transaction
+from alp_agents.campaign.storage.ledger import Ledger
+from alp_agents.campaign.storage.settings import SMALLEST_BATCH, Settings, storable, two_classes
 from alp_gym.buyer.terms import Terms
 from alp_gym.learners import LEARNERS, noisy_label_learner
 from alp_gym.support.checks import number_between, one_of, whole_number
@@ -26,7 +28,7 @@ from alp_gym.support.errors import InputError
 from alp_gym.support.money import to_dollars, to_micros
 
 if TYPE_CHECKING:
-    from alp_agents.campaign.status import Status
+    from alp_agents.campaign.reporting.status import Status
 
 
 class Campaign:
@@ -187,15 +189,15 @@ class Campaign:
             return Ledger(database)
 
     def status(self) -> Status:
-        from alp_agents.campaign.status import make_status
+        from alp_agents.campaign.reporting.status import make_status
 
         with transaction(self.directory) as database:
             return make_status(database, Ledger(database))
 
     def export(self, *, predict: bool = False) -> pd.DataFrame:
         """The labels with their price and confidence, and with `predict` the final model's for the rest."""
-        from alp_agents.campaign.export import label_table
-        from alp_agents.campaign.final_model import FinalModel
+        from alp_agents.campaign.reporting.export import label_table
+        from alp_agents.campaign.reporting.final_model import FinalModel
 
         with transaction(self.directory) as database:
             ledger = Ledger(database)

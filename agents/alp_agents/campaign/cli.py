@@ -89,7 +89,8 @@ def next_batch(
     another: Annotated[bool, Option("--another", help="Open a new batch although one is open.")] = False,
 ) -> None:
     """Get the price to offer, why, and the items to post. Exits with 3 when the campaign is over."""
-    from alp_agents.campaign import Campaign, outputs
+    from alp_agents.campaign import Campaign
+    from alp_agents.campaign.reporting import outputs
     from alp_gym.tables.writing import write_csv
 
     campaign = Campaign(directory)
@@ -126,7 +127,8 @@ def add(
     batch: Annotated[int | None, Option(help="The batch, if the file's items were all posted twice.")] = None,
 ) -> None:
     """Add results, whole or in part. Adding the same results again changes nothing."""
-    from alp_agents.campaign import Campaign, outputs
+    from alp_agents.campaign import Campaign
+    from alp_agents.campaign.reporting import outputs
 
     left_out: dict[str, list[str]] = {}
     for name, value in _pairs(leave_out, "--leave-out"):
@@ -153,7 +155,7 @@ def add(
 def status(directory: Directory) -> None:
     """Show the money, each price's quality and the progress, and write DIR/status.html with plots."""
     from alp_agents.campaign import Campaign
-    from alp_agents.campaign.page import render_page
+    from alp_agents.campaign.reporting.page import render_page
 
     campaign = Campaign(directory)
     report = campaign.status()
@@ -171,8 +173,9 @@ def export(
     exact: Annotated[bool, Option("--exact", help="For programs: leave ids such as =A1 unguarded.")] = False,
 ) -> None:
     """Write the labels, each with its price and confidence."""
-    from alp_agents.campaign import Campaign, outputs
-    from alp_agents.campaign.export import COLUMNS
+    from alp_agents.campaign import Campaign
+    from alp_agents.campaign.reporting import outputs
+    from alp_agents.campaign.reporting.export import COLUMNS
     from alp_gym.tables.writing import write_csv
 
     campaign = Campaign(directory)

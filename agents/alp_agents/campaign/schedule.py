@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from alp_agents.campaign.settings import SMALLEST_BATCH
+from alp_agents.campaign.storage.settings import SMALLEST_BATCH
 
 ROUNDS = 34
 GROWTH = 1.15

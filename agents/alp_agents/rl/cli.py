@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from alp_agents.app import new_app
-from alp_agents.rl import defaults
+from alp_agents.rl.learning import defaults
 from alp_agents.specs import load_object, parse_prices, parse_spec, split_list
 from alp_gym.support.commands import import_extra, run_command
 from alp_gym.support.errors import InputError

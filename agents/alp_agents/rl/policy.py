@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from alp_agents.base import best_affordable
-from alp_agents.rl.conditions import TRANSFORMS, Conditions, conditions_of
-from alp_agents.rl.networks import Network, network_from_state
-from alp_agents.rl.observing import ObservingAgent
-from alp_agents.rl.sb3_files import WEIGHTS, read_sb3_zip
+from alp_agents.rl.playing.conditions import TRANSFORMS, Conditions, conditions_of
+from alp_agents.rl.playing.networks import Network, network_from_state
+from alp_agents.rl.playing.observing import ObservingAgent
+from alp_agents.rl.playing.sb3_files import WEIGHTS, read_sb3_zip
 from alp_gym import BEHAVIOUR_VERSION
 from alp_gym.buyer.requester import Requester
 from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES

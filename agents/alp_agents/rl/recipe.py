@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 import joblib
 
-from alp_agents.rl import defaults
+from alp_agents.rl.learning import defaults
 from alp_agents.rl.policy import FEATURES
 from alp_gym import BEHAVIOUR_VERSION, ENV_ID
 from alp_gym.support.checks import one_of, whole_number

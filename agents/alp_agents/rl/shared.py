@@ -11,7 +11,7 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from alp_agents.rl.networks import INPUT_GAIN
+from alp_agents.rl.playing.networks import INPUT_GAIN
 from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES
 
 WIDTH = 64

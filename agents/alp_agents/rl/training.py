@@ -15,13 +15,13 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import configure
 from threadpoolctl import threadpool_limits
 
-from alp_agents.rl import defaults
-from alp_agents.rl.checkpoints import read_checkpoint, restore, save_checkpoint
-from alp_agents.rl.evaluation import FIRST_EVALUATION_SEED, MAX_EPISODES, evaluate
-from alp_agents.rl.models import make_model, vector_env
+from alp_agents.payment.uniform import Uniform
+from alp_agents.rl.learning import defaults
+from alp_agents.rl.learning.checkpoints import read_checkpoint, restore, save_checkpoint
+from alp_agents.rl.learning.evaluation import FIRST_EVALUATION_SEED, MAX_EPISODES, evaluate
+from alp_agents.rl.learning.models import make_model, vector_env
 from alp_agents.rl.policy import Policy
 from alp_agents.rl.recipe import Recipe
-from alp_agents.uniform import Uniform
 from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream

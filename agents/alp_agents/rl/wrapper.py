@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from alp_agents.rl.conditions import conditions_of
-from alp_agents.rl.observing import ObservingAgent
+from alp_agents.rl.playing.conditions import conditions_of
+from alp_agents.rl.playing.observing import ObservingAgent
 from alp_gym.buyer.requester import Requester
 from alp_gym.observation import Observation, observe
 from alp_gym.support.checks import whole_number

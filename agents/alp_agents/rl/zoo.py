@@ -3,7 +3,7 @@
 The warm start stays at its default, which is what `load_policy` assumes of the zoo's zip files.
 """
 
-from alp_agents.rl import defaults
+from alp_agents.rl.learning import defaults
 from alp_gym import ENV_ID
 
 _PPO = defaults.HYPERPARAMETERS["ppo"]

@@ -12,7 +12,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from alp_agents.campaign import Campaign, store
+from alp_agents.campaign import Campaign
+from alp_agents.campaign.storage import database as store
 from alp_gym.support.errors import InputError
 
 resource = pytest.importorskip("resource", reason="these tests need POSIX processes")

@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alp_agents.campaign import Campaign, pool, schedule
-from alp_agents.campaign.store import transaction
+from alp_agents.campaign import Campaign, schedule
+from alp_agents.campaign.storage import pool
+from alp_agents.campaign.storage.database import transaction
 from alp_gym.support.errors import InputError
 from alp_gym.tables import items_from_frame
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from alp_agents.campaign import progress
+from alp_agents.campaign.reporting import progress
 from alp_gym.support.errors import InputError
 
 HOSTILE = [

@@ -19,8 +19,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 
 from alp_agents import make_agent
 from alp_agents.episode import play
-from alp_agents.rl.conditions import Stack
-from alp_agents.rl.networks import ACTIVATIONS
+from alp_agents.rl.playing.conditions import Stack
+from alp_agents.rl.playing.networks import ACTIVATIONS
 from alp_agents.rl.policy import SHIPPED, load_policy, save_policy
 from alp_agents.rl.shared import SharedMaskablePolicy, SharedPolicy, SharedQPolicy
 from alp_gym import InputError

@@ -5,7 +5,7 @@ from scipy.stats import binom
 
 from alp_agents import make_agent
 from alp_agents.episode import play
-from alp_agents.rl.environments import MEAN_STEPS_BEFORE_CUT, RandomCut, training_env
+from alp_agents.rl.learning.environments import MEAN_STEPS_BEFORE_CUT, RandomCut, training_env
 from alp_agents.rl.regret import RegretReward, choice_values
 
 

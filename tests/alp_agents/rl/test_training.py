@@ -10,9 +10,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from alp_agents import make_agent
 from alp_agents.episode import play
 from alp_agents.rl import cli, training
-from alp_agents.rl.checkpoints import read_checkpoint, restore
-from alp_agents.rl.evaluation import evaluate
-from alp_agents.rl.models import make_model, vector_env
+from alp_agents.rl.learning.checkpoints import read_checkpoint, restore
+from alp_agents.rl.learning.evaluation import evaluate
+from alp_agents.rl.learning.models import make_model, vector_env
 from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.regret import RegretReward
 from alp_agents.rl.training import run_folder, train

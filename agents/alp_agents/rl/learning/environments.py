@@ -7,7 +7,7 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 
-from alp_agents.rl.defaults import REWARD_SCALES
+from alp_agents.rl.learning.defaults import REWARD_SCALES
 from alp_agents.rl.regret import RegretReward
 from alp_gym import ENV_ID
 from alp_gym.observation import Observation

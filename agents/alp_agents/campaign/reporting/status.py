@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from alp_agents.campaign.export import label_table
-from alp_agents.campaign.final_model import FinalModel, label_quality
-from alp_agents.campaign.ledger import CampaignRequester, Ledger, Money
-from alp_agents.campaign.pool import load_cells
-from alp_agents.campaign.progress import Progress, measure_progress
-from alp_agents.campaign.store import Database
+from alp_agents.campaign.reporting.export import label_table
+from alp_agents.campaign.reporting.final_model import FinalModel, label_quality
+from alp_agents.campaign.reporting.progress import Progress, measure_progress
+from alp_agents.campaign.storage.database import Database
+from alp_agents.campaign.storage.ledger import CampaignRequester, Ledger, Money
+from alp_agents.campaign.storage.pool import load_cells
 from alp_gym.support.money import MICROS_PER_DOLLAR, format_dollars
 
 DOUBTFUL_SHOWN = 10

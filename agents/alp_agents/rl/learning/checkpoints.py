@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from alp_agents.rl.sb3_files import read_tensors
+from alp_agents.rl.playing.sb3_files import read_tensors
 from alp_gym.support.atomic import replacing
 from alp_gym.support.errors import InputError
 

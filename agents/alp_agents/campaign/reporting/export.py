@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, expit, logit
 
-from alp_agents.campaign.final_model import FinalModel, label_quality
-from alp_agents.campaign.ledger import CampaignRequester, Ledger
-from alp_agents.campaign.pool import load_ids, pool_in_parts
-from alp_agents.campaign.store import Database
+from alp_agents.campaign.reporting.final_model import FinalModel, label_quality
+from alp_agents.campaign.storage.database import Database
+from alp_agents.campaign.storage.ledger import CampaignRequester, Ledger
+from alp_agents.campaign.storage.pool import load_ids, pool_in_parts
 from alp_gym.support.errors import InputError
 from alp_gym.support.money import to_dollars
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 import pandas as pd
 
 from alp_agents.campaign.batches import insert_batch
-from alp_agents.campaign.imports import EARLIER_IMPORT, insert_import
-from alp_agents.campaign.pool import ItemTable
-from alp_agents.campaign.results import Reading, Row, class_labels, labels_of
-from alp_agents.campaign.settings import Settings
-from alp_agents.campaign.sources import Source, column, item_numbers, opened
-from alp_agents.campaign.store import Database
+from alp_agents.campaign.intake.imports import EARLIER_IMPORT, insert_import
+from alp_agents.campaign.intake.results import Reading, Row, class_labels, labels_of
+from alp_agents.campaign.intake.tables import Source, column, item_numbers, opened
+from alp_agents.campaign.storage.database import Database
+from alp_agents.campaign.storage.pool import ItemTable
+from alp_agents.campaign.storage.settings import Settings
 from alp_gym.buyer.terms import MAX_LEVELS
 from alp_gym.support.errors import InputError
 from alp_gym.support.money import to_micros

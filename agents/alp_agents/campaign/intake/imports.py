@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from alp_agents.campaign.ledger import Ledger
-from alp_agents.campaign.matching import Changes, Matcher
-from alp_agents.campaign.results import Results, Row
-from alp_agents.campaign.store import Database
+from alp_agents.campaign.intake.matching import Changes, Matcher
+from alp_agents.campaign.intake.results import Results, Row
+from alp_agents.campaign.storage.database import Database
+from alp_agents.campaign.storage.ledger import Ledger
 from alp_gym.support.errors import InputError
 from alp_gym.support.money import to_dollars
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from alp_agents.base import Agent
-from alp_agents.constant import Constant
+from alp_agents.payment.constant import Constant
 from alp_gym.buyer.requester import Purchase, Requester
 from alp_gym.support.checks import whole_number
 from alp_gym.world.simulation import warm_start_levels

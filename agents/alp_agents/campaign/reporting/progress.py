@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from alp_agents.campaign.final_model import FinalModel
+from alp_agents.campaign.reporting.final_model import FinalModel
 from alp_gym.items import Floats, Labels, Rows
 from alp_gym.support.metrics import auc
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from alp_agents.omission import OmissionAgent
+from alp_agents.payment.omission import OmissionAgent
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
 

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from alp_agents.campaign.sources import Source, file_digests, new_ids, opened
-from alp_agents.campaign.store import Database, read_fact, write_fact
+from alp_agents.campaign.intake.tables import Source, file_digests, new_ids, opened
+from alp_agents.campaign.storage.database import Database, read_fact, write_fact
 from alp_gym.items import Column, Items, Rows
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from alp_agents.campaign.pool import count_items, load_pool
-from alp_agents.campaign.settings import Settings
-from alp_agents.campaign.store import Database
+from alp_agents.campaign.storage.database import Database
+from alp_agents.campaign.storage.pool import count_items, load_pool
+from alp_agents.campaign.storage.settings import Settings
 from alp_gym.buyer.fusion.vote import majority_vote
 from alp_gym.buyer.requester import Purchase, Requester
 from alp_gym.buyer.terms import Terms

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from alp_agents.base import Agent, affordable_levels
-from alp_agents.uniform import Uniform
+from alp_agents.payment.uniform import Uniform
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
 from alp_gym.support.checks import number_between, one_of, whole_number

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from alp_agents.campaign.ledger import Ledger
-from alp_agents.campaign.results import NAMED_WORKER, Results, Row
-from alp_agents.campaign.store import Database
+from alp_agents.campaign.intake.results import NAMED_WORKER, Results, Row
+from alp_agents.campaign.storage.database import Database
+from alp_agents.campaign.storage.ledger import Ledger
 from alp_gym.support.errors import InputError
 from alp_gym.tables.names import listing
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from alp_agents.campaign.batches import Batch
-from alp_agents.campaign.imports import Import
-from alp_agents.campaign.pool import load_cells, load_ids
-from alp_agents.campaign.sources import file_digests
-from alp_agents.campaign.store import Database, read_fact, transaction
+from alp_agents.campaign.intake.imports import Import
+from alp_agents.campaign.intake.tables import file_digests
+from alp_agents.campaign.storage.database import Database, read_fact, transaction
+from alp_agents.campaign.storage.pool import load_cells, load_ids
 from alp_gym.support.errors import InputError
 from alp_gym.support.money import format_dollars
 

@@ -14,8 +14,8 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecMonitor
 
-from alp_agents.rl import defaults
-from alp_agents.rl.environments import training_env
+from alp_agents.rl.learning import defaults
+from alp_agents.rl.learning.environments import training_env
 from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.shared import SharedMaskablePolicy, SharedPolicy, SharedQPolicy
 from alp_gym.support.checks import number_between, one_of

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alp_agents.omission import OmissionAgent
+from alp_agents.payment.omission import OmissionAgent
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
 from alp_gym.support.checks import whole_number

@@ -9,7 +9,7 @@ from typing import Any
 
 from alp_agents import make_agent
 from alp_agents.base import Agent
-from alp_agents.campaign.store import Database, read_fact, write_fact
+from alp_agents.campaign.storage.database import Database, read_fact, write_fact
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Items
 from alp_gym.learners import Learner, make_learner

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from alp_agents.rl.conditions import Conditions, conditions_from_shape, count_levels
-from alp_agents.rl.networks import Array, Network, network_from_state
+from alp_agents.rl.playing.conditions import Conditions, conditions_from_shape, count_levels
+from alp_agents.rl.playing.networks import Array, Network, network_from_state
 from alp_gym.support.commands import import_extra
 from alp_gym.support.errors import InputError
 

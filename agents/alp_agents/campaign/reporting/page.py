@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from alp_agents.campaign.status import Status
+from alp_agents.campaign.reporting.status import Status
 from alp_gym.support.money import format_dollars
 
 

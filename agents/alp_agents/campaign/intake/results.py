@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from alp_agents.campaign.sources import column, item_numbers
+from alp_agents.campaign.intake.tables import column, item_numbers
 from alp_gym.support.errors import InputError
 from alp_gym.tables import find_column, normalise_answer, normalise_answers
 from alp_gym.tables.names import cell_error, listing, name_key

@@ -1,0 +1,1 @@
+"""What a campaign tells its user: the status, its page, the labels and the model."""

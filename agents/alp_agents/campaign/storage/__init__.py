@@ -1,0 +1,1 @@
+"""The campaign's one file, and what follows from it."""
