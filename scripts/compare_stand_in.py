@@ -5,11 +5,11 @@ import pandas as pd
 
 from alp_agents.payment.mtr import AlpMtr
 from alp_agents.payment.mtr_fast import AlpMtrFast
-from alp_bench.plan import make_plan
-from alp_bench.records import Record
-from alp_bench.settings import Setting
-from alp_bench.statistics import mean_estimate
-from alp_bench.store import Store, reference_path
+from alp_bench.analysis.statistics import mean_estimate
+from alp_bench.planning.plan import make_plan
+from alp_bench.planning.settings import Setting
+from alp_bench.storage.records import Record
+from alp_bench.storage.store import Store, reference_path
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
 

@@ -18,9 +18,9 @@ from alp_agents import make_agent
 from alp_agents.campaign import schedule
 from alp_agents.campaign.reporting.final_model import FinalModel, label_quality
 from alp_agents.campaign.reporting.progress import measure_progress
-from alp_bench.measures import cost_saving, counted
-from alp_bench.records import grid
-from alp_bench.statistics import CURVE_RESAMPLES, mean_estimate, percentile_estimate, resample_counts
+from alp_bench.analysis.measures import cost_saving, counted
+from alp_bench.analysis.statistics import CURVE_RESAMPLES, mean_estimate, percentile_estimate, resample_counts
+from alp_bench.storage.records import grid
 from alp_gym.buyer.requester import Purchase
 from alp_gym.datasets import BUNDLED, load_task
 from alp_gym.learners import make_learner, noisy_label_learner

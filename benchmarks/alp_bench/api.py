@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from alp_bench.plan import Plan, make_plan
-from alp_bench.results import Results
-from alp_bench.runner import carry_out
-from alp_bench.store import FILE_NAME, Store
+from alp_bench.analysis.results import Results
+from alp_bench.planning.plan import Plan, make_plan
+from alp_bench.running.runner import carry_out
+from alp_bench.storage.store import FILE_NAME, Store
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import FIRST_TEST_SEED
 

@@ -12,12 +12,12 @@ import typer
 from alp_agents.app import new_app
 from alp_agents.specs import load_object, parse_prices, split_list
 from alp_bench.allocation.command import allocation
+from alp_bench.planning.suites import SUITES
 from alp_bench.speed.command import speed
-from alp_bench.suites import SUITES
 from alp_gym.support.commands import run_command
 
 if TYPE_CHECKING:
-    from alp_bench.results import Results
+    from alp_bench.analysis.results import Results
 
 app = new_app("Compare agents that buy labels.")
 Pdf = Annotated[bool, typer.Option("--pdf", help="Also save the figures as PDF.")]
@@ -72,7 +72,7 @@ def run(
 ) -> None:
     """Play paired episodes, print the leaderboard and write a report. The same command continues a run."""
     from alp_bench.api import play_plan
-    from alp_bench.plan import make_plan
+    from alp_bench.planning.plan import make_plan
     from alp_gym.support.seeding import FIRST_TEST_SEED
 
     given = {

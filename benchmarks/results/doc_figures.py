@@ -7,12 +7,12 @@ from doc_tables import Stored
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from alp_bench.players import SLOW
-from alp_bench.records import AUC_UNITS, batches_on_grid
-from alp_bench.reference import ADAPTIVE
+from alp_bench.analysis.results import Results
+from alp_bench.planning.players import SLOW
+from alp_bench.planning.reference import ADAPTIVE
+from alp_bench.planning.suites import DATASETS, FAST
 from alp_bench.report import figures
-from alp_bench.results import Results
-from alp_bench.suites import DATASETS, FAST
+from alp_bench.storage.records import AUC_UNITS, batches_on_grid
 
 
 def save_figures(stored: Stored, folder: Path) -> None:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from alp_agents.payment.mtr import AlpMtr
-from alp_bench.players import SLOW
-from alp_bench.reference import ADAPTIVE, MAIN_SUITES, REFERENCE_RUNS
+from alp_bench.analysis.results import Results
+from alp_bench.planning.players import SLOW
+from alp_bench.planning.reference import ADAPTIVE, MAIN_SUITES, REFERENCE_RUNS
+from alp_bench.planning.suites import FAST, SUITES
 from alp_bench.report import tables
 from alp_bench.report.tables import AUC, GAIN, NOTHING, PERCENT, p_values, plain, with_interval
-from alp_bench.results import Results
-from alp_bench.store import Store
-from alp_bench.suites import FAST, SUITES
+from alp_bench.storage.store import Store
 from alp_gym.support.money import to_dollars
 
 PAPER_FINDS = {

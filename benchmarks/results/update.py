@@ -11,11 +11,11 @@ from doc_tables import TABLES, Stored
 from rich.console import Console
 
 from alp_agents.app import new_app
-from alp_bench.reference import REFERENCE_RUNS
-from alp_bench.replay import carry_over
+from alp_bench.planning.reference import REFERENCE_RUNS
 from alp_bench.report.tables import as_markdown
-from alp_bench.runner import carry_out
-from alp_bench.store import Store, reference_path
+from alp_bench.running.replay import carry_over
+from alp_bench.running.runner import carry_out
+from alp_bench.storage.store import Store, reference_path
 from alp_gym.support.checks import one_of
 from alp_gym.support.commands import run_command
 

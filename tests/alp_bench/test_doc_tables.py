@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from alp_bench.store import Store, reference_path
+from alp_bench.storage.store import Store, reference_path
 
 
 @pytest.mark.parametrize(

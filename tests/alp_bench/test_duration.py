@@ -5,8 +5,8 @@ import pytest
 import alp_bench
 from alp_agents import make_agent
 from alp_agents.episode import play
-from alp_bench import duration
-from alp_bench.plan import make_plan
+from alp_bench.planning.plan import make_plan
+from alp_bench.running import duration
 from alp_gym.learners.forest.learner import ForestLearner
 
 

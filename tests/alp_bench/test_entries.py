@@ -7,8 +7,8 @@ import alp_bench
 from alp_agents import make_agent
 from alp_agents.base import Agent
 from alp_agents.specs import Spec, parse_spec, split_list
-from alp_bench.plan import make_plan
-from alp_bench.suites import SUITES
+from alp_bench.planning.plan import make_plan
+from alp_bench.planning.suites import SUITES
 from alp_gym import ENV_ID, InputError
 
 

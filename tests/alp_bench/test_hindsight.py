@@ -4,8 +4,14 @@ import gymnasium
 import numpy as np
 import pytest
 
-from alp_bench.hindsight import FIRST_SEARCH_SEED, SCORED_SHARES, Schedule, best_schedule, segment_starts
-from alp_bench.records import trace
+from alp_bench.running.hindsight import (
+    FIRST_SEARCH_SEED,
+    SCORED_SHARES,
+    Schedule,
+    best_schedule,
+    segment_starts,
+)
+from alp_bench.storage.records import trace
 from alp_gym import ENV_ID
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from alp_bench import settings
-from alp_bench.entries import make_entries
 from alp_bench.keys import code_digest, local_imports, object_digest, sources
-from alp_bench.settings import make_settings
+from alp_bench.planning import settings
+from alp_bench.planning.entries import make_entries
+from alp_bench.planning.settings import make_settings
 
 SOURCE = '''
 """A docstring."""

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alp_bench.measures import area, cost_saving, counted, episode_measures
-from alp_bench.records import batches_on_grid, grid, make_record
+from alp_bench.analysis.measures import area, cost_saving, counted, episode_measures
+from alp_bench.storage.records import batches_on_grid, grid, make_record
 from alp_gym.buyer.terms import Terms
 from alp_gym.world.markets.schedule import Phase, PhasedMarket
 

@@ -5,14 +5,14 @@ import pytest
 
 import alp_bench
 from alp_agents.specs import parse_spec
-from alp_bench import runner
-from alp_bench.entries import built_in_player, hindsight_entry
-from alp_bench.jobs import Job, Stage
-from alp_bench.plan import make_plan
-from alp_bench.reference import REFERENCE_RUNS
-from alp_bench.replay import replays
-from alp_bench.store import Store, reference_path
-from alp_bench.suites import SUITES
+from alp_bench.planning.entries import built_in_player, hindsight_entry
+from alp_bench.planning.plan import make_plan
+from alp_bench.planning.reference import REFERENCE_RUNS
+from alp_bench.planning.suites import SUITES
+from alp_bench.running import runner
+from alp_bench.running.jobs import Job, Stage
+from alp_bench.running.replay import replays
+from alp_bench.storage.store import Store, reference_path
 
 REQUIRED = ("uniform", "alp-bayes", "hindsight")
 STALE = "the shipped episodes are stale; see 'Playing them again' in docs/results.md"

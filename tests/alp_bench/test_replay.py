@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from alp_agents.specs import parse_spec
-from alp_bench.entries import built_in_player
-from alp_bench.jobs import Job, Stage
-from alp_bench.plan import make_plan
-from alp_bench.replay import carry_over
-from alp_bench.store import Store
+from alp_bench.planning.entries import built_in_player
+from alp_bench.planning.plan import make_plan
+from alp_bench.running.jobs import Job, Stage
+from alp_bench.running.replay import carry_over
+from alp_bench.storage.store import Store
 from alp_gym import InputError
 
 SEEDS = (0, 1, 2)

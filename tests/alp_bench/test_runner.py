@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import alp_bench
-from alp_bench import runner
 from alp_bench.api import play_plan
-from alp_bench.plan import make_plan
-from alp_bench.store import FILE_NAME, Store
+from alp_bench.planning.plan import make_plan
+from alp_bench.running import runner
+from alp_bench.storage.store import FILE_NAME, Store
 from alp_gym import InputError
 
 # It draws from NumPy's global generator, and waits at one seed for as long as the folder $HOLD is there.

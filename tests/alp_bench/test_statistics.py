@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from alp_bench.statistics import bca_p_values, mean_estimate, percentile_estimate
+from alp_bench.analysis.statistics import bca_p_values, mean_estimate, percentile_estimate
 
 
 def test_the_interval_of_a_mean_is_students():

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import alp_bench
-from alp_bench.records import make_record
 from alp_bench.report import write_report
-from alp_bench.store import FILE_NAME, FORMAT_VERSION, Store
+from alp_bench.storage.records import make_record
+from alp_bench.storage.store import FILE_NAME, FORMAT_VERSION, Store
 from alp_gym import InputError
 
 

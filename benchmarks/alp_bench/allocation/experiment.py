@@ -8,7 +8,7 @@ from scipy import stats
 
 from alp_agents.crowdbudget import ALLOCATORS, allocate, error_chances
 from alp_agents.crowdbudget.problem import Floats, Integers, check_guess
-from alp_bench.statistics import holm
+from alp_bench.analysis.statistics import holm
 from alp_gym.support.checks import number_between, whole_number
 from alp_gym.support.errors import InputError
 from alp_gym.support.money import to_dollars, to_micros

@@ -8,7 +8,7 @@ import pandas as pd
 
 from alp_agents.crowdbudget import ALLOCATORS
 from alp_bench.allocation.experiment import OURS, Settings
-from alp_bench.statistics import SIGNIFICANCE
+from alp_bench.analysis.statistics import SIGNIFICANCE
 
 FORMAT_VERSION = 1
 

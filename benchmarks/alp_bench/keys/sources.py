@@ -16,12 +16,6 @@ from typing import Any
 OUR_PACKAGES = ("alp_gym", "alp_agents", "alp_bench")
 # The behaviour version answers for these, so making them faster leaves stored episodes valid.
 ENVIRONMENT = ("alp_gym.env", "alp_gym.world", "alp_gym.datasets", "alp_gym.tables")
-    "alp_gym.env",
-    "alp_gym.world.simulation",
-    "alp_gym.world.markets",
-    "alp_gym.datasets",
-    "alp_gym.tables",
-)
 LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
 

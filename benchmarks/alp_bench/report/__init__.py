@@ -7,9 +7,9 @@ from pathlib import Path
 
 import jinja2
 
+from alp_bench.analysis.results import Results
 from alp_bench.report import tables
 from alp_bench.report.figures import FIGURES
-from alp_bench.results import Results
 from alp_gym.tables.writing import write_csv
 
 DOTS_PER_INCH = 110

@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from alp_bench.played import PlayedSetting
-from alp_bench.players import HINDSIGHT
-from alp_bench.records import AUC_UNITS, batches_on_grid, grid, spends
-from alp_bench.results import Results
-from alp_bench.statistics import mean_margin
+from alp_bench.analysis.played import PlayedSetting
+from alp_bench.analysis.results import Results
+from alp_bench.analysis.statistics import mean_margin
+from alp_bench.planning.players import HINDSIGHT
+from alp_bench.storage.records import AUC_UNITS, batches_on_grid, grid, spends
 from alp_gym.items import Floats
 from alp_gym.support.money import format_dollars, to_dollars
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from alp_bench.players import HINDSIGHT
-from alp_bench.results import Results
-from alp_bench.statistics import LEAST_TO_RESAMPLE
+from alp_bench.analysis.results import Results
+from alp_bench.analysis.statistics import LEAST_TO_RESAMPLE
+from alp_bench.planning.players import HINDSIGHT
 from alp_gym.support.money import format_dollars, to_dollars
 from alp_gym.support.seeding import FIRST_TEST_SEED
 

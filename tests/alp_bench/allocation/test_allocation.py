@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from alp_agents.crowdbudget import allocate, error_chances, fuse
 from alp_bench.allocation import experiment, votes
 from alp_bench.allocation.command import allocation
-from alp_bench.statistics import holm
+from alp_bench.analysis.statistics import holm
 from alp_gym.support.errors import InputError
 
 CHECKOUT = Path(__file__).parents[3]

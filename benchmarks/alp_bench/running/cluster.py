@@ -8,11 +8,11 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from alp_bench.jobs import Failure, Job, Stage
 from alp_bench.keys import digest
-from alp_bench.players import built_in_digest
-from alp_bench.records import Record
-from alp_bench.workers import CRASH, Outcomes, pack
+from alp_bench.planning.players import built_in_digest
+from alp_bench.running.jobs import Failure, Job, Stage
+from alp_bench.running.workers import CRASH, Outcomes, pack
+from alp_bench.storage.records import Record
 from alp_gym import BEHAVIOUR_VERSION
 from alp_gym.support.commands import import_extra
 from alp_gym.support.errors import InputError

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from alp_agents.episode import play
-from alp_bench.hindsight import SEARCH_SEEDS, SEARCH_SEEDS_IF_DRAWN, Schedule, best_schedule
-from alp_bench.players import Player
-from alp_bench.records import Record, batches_on_grid, make_record, traced_record
-from alp_bench.settings import Setting
+from alp_bench.planning.players import Player
+from alp_bench.planning.settings import Setting
+from alp_bench.running.hindsight import SEARCH_SEEDS, SEARCH_SEEDS_IF_DRAWN, Schedule, best_schedule
+from alp_bench.storage.records import Record, batches_on_grid, make_record, traced_record
 from alp_gym.env import LabelMarketEnv
 from alp_gym.support.errors import InputError
 

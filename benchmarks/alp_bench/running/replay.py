@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from alp_agents.base import Agent
-from alp_bench.players import Player
-from alp_bench.records import Record, traced_record
-from alp_bench.settings import Setting
-from alp_bench.store import Store
+from alp_bench.planning.players import Player
+from alp_bench.planning.settings import Setting
+from alp_bench.storage.records import Record, traced_record
+from alp_bench.storage.store import Store
 from alp_gym.buyer.requester import Requester
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream

@@ -19,9 +19,9 @@ from typing import Any
 import cloudpickle
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from alp_bench.jobs import Failure, Job, Stage
 from alp_bench.keys import is_own, local_imports
-from alp_bench.records import Record
+from alp_bench.running.jobs import Failure, Job, Stage
+from alp_bench.storage.records import Record
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 CRASH = Failure("its process died, by a crash or for lack of memory")

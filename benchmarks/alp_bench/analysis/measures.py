@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from alp_bench.records import AUC_UNITS, Record, grid, spends
+from alp_bench.storage.records import AUC_UNITS, Record, grid, spends
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
 from alp_gym.support.money import format_dollars, to_dollars

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alp_bench.measures import AGAINST_HINDSIGHT, MEANS, cost_saving, counted, episode_measures
-from alp_bench.played import PlayedSetting
-from alp_bench.players import HINDSIGHT
-from alp_bench.statistics import (
+from alp_bench.analysis.measures import AGAINST_HINDSIGHT, MEANS, cost_saving, counted, episode_measures
+from alp_bench.analysis.played import PlayedSetting
+from alp_bench.analysis.statistics import (
     CURVE_RESAMPLES,
     SIGNIFICANCE,
     Estimate,
@@ -21,7 +20,8 @@ from alp_bench.statistics import (
     percentile_estimate,
     resample_counts,
 )
-from alp_bench.store import Store
+from alp_bench.planning.players import HINDSIGHT
+from alp_bench.storage.store import Store
 from alp_gym.items import Floats
 from alp_gym.support.errors import InputError
 

@@ -13,13 +13,13 @@ import joblib
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
-from alp_bench.cluster import play_on_cluster
-from alp_bench.duration import in_words, seconds_to_play
-from alp_bench.jobs import Failure, Job, Stage
-from alp_bench.plan import Plan
-from alp_bench.records import Record
-from alp_bench.store import Key, Store, reference_path
-from alp_bench.workers import Outcomes, pack, play_here, play_in_processes
+from alp_bench.planning.plan import Plan
+from alp_bench.running.cluster import play_on_cluster
+from alp_bench.running.duration import in_words, seconds_to_play
+from alp_bench.running.jobs import Failure, Job, Stage
+from alp_bench.running.workers import Outcomes, pack, play_here, play_in_processes
+from alp_bench.storage.records import Record
+from alp_bench.storage.store import Key, Store, reference_path
 from alp_gym.support.checks import whole_number
 
 MAX_WORKERS = 1024

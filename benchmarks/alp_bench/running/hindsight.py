@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alp_agents.payment.constant import Constant
-from alp_bench.records import trace
+from alp_bench.storage.records import trace
 from alp_gym.buyer.requester import Requester
 from alp_gym.world.markets import Market
 from alp_gym.world.simulation import Scenario, Simulation

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from alp_bench.records import Record, grid
-from alp_bench.store import Store
+from alp_bench.storage.records import Record, grid
+from alp_bench.storage.store import Store
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
 from alp_gym.support.seeding import stream

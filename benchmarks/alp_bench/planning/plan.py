@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from alp_bench.entries import Entry, hindsight_entry, make_entries
-from alp_bench.players import HINDSIGHT, Player
-from alp_bench.records import grid
-from alp_bench.settings import Setting, make_settings
-from alp_bench.suites import CUSTOM, REPETITIONS, SUITES
+from alp_bench.planning.entries import Entry, hindsight_entry, make_entries
+from alp_bench.planning.players import HINDSIGHT, Player
+from alp_bench.planning.settings import Setting, make_settings
+from alp_bench.planning.suites import CUSTOM, REPETITIONS, SUITES
+from alp_bench.storage.records import grid
 from alp_gym import BEHAVIOUR_VERSION
 from alp_gym.buyer.terms import Terms
 from alp_gym.support.checks import one_of, whole_number

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from alp_bench.records import Record
+from alp_bench.storage.records import Record
 from alp_gym.support.errors import InputError
 
 FORMAT_VERSION = 1
@@ -35,7 +35,7 @@ Key = tuple[str, str, int]
 
 def reference_path() -> Path:
     """Inside the package once it is installed, and beside it in a checkout."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     return package / FILE_NAME if (package / FILE_NAME).exists() else package.parent / "results" / FILE_NAME
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from alp_bench.keys import digest, object_digest
-from alp_bench.published import published_saving
+from alp_bench.planning.published import published_saving
 from alp_gym import BEHAVIOUR_VERSION
 from alp_gym.env import LabelMarketEnv
 from alp_gym.support.checks import one_of

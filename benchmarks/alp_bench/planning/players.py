@@ -48,7 +48,7 @@ class Player:
 def built_in_digest(name: str) -> str:
     """Of one of our agents: the code that it imports, and the shipped weights that bear its name."""
     if name == HINDSIGHT:
-        return code_digest("alp_bench.hindsight")
+        return code_digest("alp_bench.running.hindsight")
     module, _, factory = alp_agents.AGENTS[name].partition(":")
     named = sorted(Path(alp_agents.__file__).parent.rglob(f"{name}*"))
     weights = [file_digest(path) for path in named if not path.suffix.startswith(".py")]

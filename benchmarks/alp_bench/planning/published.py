@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from alp_bench.suites import DATASETS, SUITES
+from alp_bench.planning.suites import DATASETS, SUITES
 
 # By learner or study, and market, for Spam, Mushroom and Pen Digits.
 SAVINGS = {

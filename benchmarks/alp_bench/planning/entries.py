@@ -16,10 +16,10 @@ from alp_agents import AGENTS, SAVED_POLICY, make_agent
 from alp_agents.base import Agent
 from alp_agents.rl.wrapper import ObservationAgent, SB3Agent
 from alp_agents.specs import Spec, is_reference, load_reference, parse_spec, split_list
-from alp_bench.jobs import seed_global_generators
 from alp_bench.keys import code_digest, digest, file_digest, object_digest
-from alp_bench.players import HINDSIGHT, Player, built_in_digest
-from alp_bench.settings import Setting, value_key
+from alp_bench.planning.players import HINDSIGHT, Player, built_in_digest
+from alp_bench.planning.settings import Setting, value_key
+from alp_bench.running.jobs import seed_global_generators
 from alp_gym.support.errors import InputError
 
 

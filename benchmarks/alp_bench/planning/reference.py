@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from alp_agents.specs import parse_spec
-from alp_bench.plan import Plan, make_plan
-from alp_bench.suites import FAST, REPETITIONS, SUITES
+from alp_bench.planning.plan import Plan, make_plan
+from alp_bench.planning.suites import FAST, REPETITIONS, SUITES
 
 LEARNED = ("ppo", "dqn")
 ADAPTIVE = (FAST, "alp-bayes", *LEARNED)

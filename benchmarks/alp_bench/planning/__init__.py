@@ -1,0 +1,1 @@
+"""What to play: the suites, their settings, and the agents that are entered."""

@@ -1,0 +1,1 @@
+"""Playing a plan's episodes: here, in processes or on a cluster."""
