@@ -1,4 +1,4 @@
-"""Measure the built-in learners' holdout AUC, for the tables in docs/your-data.md.
+"""Measure the built-in learners' holdout AUC, for the tables in docs/learners.md.
 
 The text tasks are pairs of topics from Debian's `fortunes`. `--embeddings` needs
 `pip install onnxruntime "tokenizers<1" huggingface-hub`, and downloads all-MiniLM-L6-v2.

@@ -1,4 +1,4 @@
-"""A random forest built for thousands of small refits. docs/architecture.md explains how it works."""
+"""A random forest built for thousands of small refits. docs/learners.md explains how it works."""
 
 from alp_gym.learners.forest.learner import ForestLearner
 
