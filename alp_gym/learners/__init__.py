@@ -11,31 +11,40 @@ from alp_gym.items import Items
 from alp_gym.learners.base import Learner
 from alp_gym.support.errors import InputError
 
-__all__ = ["LEARNERS", "Learner", "make_learner", "noisy_label_learner"]
+__all__ = ["LEARNERS", "LEARNER_VERSIONS", "Learner", "learner_name", "make_learner", "noisy_label_learner"]
 
 LEARNERS = ("auto", "forest", "svm", "bagging", "linear")
+LEARNER_VERSIONS: dict[str, int] = {"forest": 1, "linear": 1, "svm": 1, "bagging": 1, "scikit": 1}
+"""A version rises when the learner's two-class episodes change. "scikit" is the adapter of users' own."""
 _EMBEDDING_FROM_COLUMNS = 128
+
+
+def learner_name(learner: Any, items: Items) -> str:
+    """The key in `LEARNER_VERSIONS` of the learner that `make_learner` gives for these items."""
+    if not isinstance(learner, str):
+        return "scikit"
+    if learner not in LEARNERS:
+        raise InputError(
+            f"unknown learner {learner!r}. Use one of {', '.join(LEARNERS)}, or a scikit-learn classifier"
+        )
+    if learner == "auto":
+        return "linear" if items.has_text or items.is_sparse else "forest"
+    return learner
 
 
 def make_learner(learner: Any, items: Items, seed: int, /, **options: Any) -> Learner:
     """A learner for this pool: one of `LEARNERS`, or any scikit-learn classifier or pipeline."""
-    if isinstance(learner, str):
-        if learner not in LEARNERS:
-            raise InputError(
-                f"unknown learner {learner!r}. Use one of {', '.join(LEARNERS)}, or a scikit-learn classifier"
-            )
-        if learner == "auto":
-            learner = "linear" if items.has_text or items.is_sparse else "forest"
-        if learner == "forest":
-            return _forest(items, seed, options)
+    name = learner_name(learner, items)
+    if name == "forest":
+        return _forest(items, seed, options)
 
     from alp_gym.learners.estimators import estimator_learner
 
-    return estimator_learner(learner, items, seed, options)
+    return estimator_learner(learner if name == "scikit" else name, items, seed, options)
 
 
 def noisy_label_learner(items: Items) -> tuple[str, dict[str, Any]]:
-    """The learner and options for noisy labels on this kind of data. docs/your-data.md has the figures."""
+    """The learner and options for noisy labels on this kind of data. docs/learners.md has the figures."""
     if not items.is_sparse and _are_embeddings(items):
         return "linear", {"C": 0.1}
     if items.has_text or items.is_sparse:
