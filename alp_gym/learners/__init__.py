@@ -9,6 +9,8 @@ from typing import Any
 
 from alp_gym.items import Items
 from alp_gym.learners.base import Learner
+from alp_gym.learners.training_set import MAX_CLASSES
+from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
 
 __all__ = ["LEARNERS", "LEARNER_VERSIONS", "Learner", "learner_name", "make_learner", "noisy_label_learner"]
@@ -32,15 +34,16 @@ def learner_name(learner: Any, items: Items) -> str:
     return learner
 
 
-def make_learner(learner: Any, items: Items, seed: int, /, **options: Any) -> Learner:
+def make_learner(learner: Any, items: Items, seed: int, n_classes: int = 2, /, **options: Any) -> Learner:
     """A learner for this pool: one of `LEARNERS`, or any scikit-learn classifier or pipeline."""
     name = learner_name(learner, items)
+    n_classes = whole_number(n_classes, "the number of classes", 2, MAX_CLASSES)
     if name == "forest":
-        return _forest(items, seed, options)
+        return _forest(items, seed, n_classes, options)
 
     from alp_gym.learners.estimators import estimator_learner
 
-    return estimator_learner(learner if name == "scikit" else name, items, seed, options)
+    return estimator_learner(learner if name == "scikit" else name, items, seed, n_classes, options)
 
 
 def noisy_label_learner(items: Items) -> tuple[str, dict[str, Any]]:
@@ -58,20 +61,20 @@ def check_options(options: Iterable[str], allowed: Iterable[str], learner: str) 
         raise InputError(f"{learner} has no option {unknown[0]!r}. Its options are: {', '.join(allowed)}")
 
 
-def _forest(items: Items, seed: int, options: dict[str, Any]) -> Learner:
+def _forest(items: Items, seed: int, n_classes: int, options: dict[str, Any]) -> Learner:
     from alp_gym.learners.forest import ForestLearner
 
     check_options(options, _keywords(ForestLearner), "the forest")
     if items.has_text or items.is_sparse:
         from alp_gym.learners.narrowed import NarrowedLearner
 
-        return NarrowedLearner(items, lambda narrow: ForestLearner(narrow, seed, **options))
-    return ForestLearner(items, seed, **options)
+        return NarrowedLearner(items, lambda narrow: ForestLearner(narrow, seed, n_classes, **options))
+    return ForestLearner(items, seed, n_classes, **options)
 
 
 @cache
 def _keywords(learner: type) -> tuple[str, ...]:
-    return tuple(inspect.signature(learner).parameters)[2:]
+    return tuple(inspect.signature(learner).parameters)[3:]
 
 
 def _are_embeddings(items: Items) -> bool:

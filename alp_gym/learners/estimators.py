@@ -53,11 +53,13 @@ def _texts(items: Items) -> Any:
     return items.frame()[names].fillna("").astype(str).agg("\n".join, axis=1).to_numpy(object)
 
 
-def estimator_learner(learner: Any, items: Items, seed: int, options: dict[str, Any]) -> ScikitLearner:
+def estimator_learner(
+    learner: Any, items: Items, seed: int, n_classes: int, options: dict[str, Any]
+) -> ScikitLearner:
     encoder: Encoder | _Raw
     if isinstance(learner, str):
         name = f"the learner {learner!r}"
-        estimator, encoder = _named(learner, items)
+        estimator, encoder = _named(learner, items, n_classes)
     else:
         name = type(learner).__name__
         estimator = _checked_clone(learner)
@@ -67,10 +69,10 @@ def estimator_learner(learner: Any, items: Items, seed: int, options: dict[str, 
     estimator = clone(estimator.set_params(**options))
     _seed(estimator, seed)
     _accept_new_categories(estimator)
-    return ScikitLearner(items, seed, estimator, encoder)
+    return ScikitLearner(items, seed, n_classes, estimator, encoder)
 
 
-def _named(name: str, items: Items) -> tuple[Any, Encoder]:
+def _named(name: str, items: Items, n_classes: int) -> tuple[Any, Encoder]:
     if name == "svm":
         # R's e1071::svm: scaled columns, a radial kernel, cost 1, gamma = 1 / columns. On unit-length
         # rows of text that gamma would make the kernel constant.
@@ -78,7 +80,7 @@ def _named(name: str, items: Items) -> tuple[Any, Encoder]:
     if name == "bagging":
         # R's ipred::bagging: 25 unpruned trees (rpart stops at depth 30), which may split on any column.
         return RandomForestClassifier(25, max_features=None, max_depth=30), Encoder()
-    return LogisticRegression(solver="liblinear"), Encoder(scale="row")
+    return LogisticRegression(solver="liblinear" if n_classes == 2 else "newton-cg"), Encoder(scale="row")
 
 
 def _checked_clone(learner: Any) -> Any:

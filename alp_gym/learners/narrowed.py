@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,9 +19,15 @@ class NarrowedLearner(Learner):
     def __init__(self, items: Items, make_inner: Callable[[Items], Learner]) -> None:
         self._encoder = Encoder(dense=True, keep_missing=True)
         self._inner = make_inner(_as_items(self._encoder.fit_transform(items)))
+        self.n_classes = self._inner.n_classes
 
-    def fit(self, rows: Rows, labels: Labels) -> None:
-        self._inner.fit(rows, labels)
+    def fit(self, rows: Rows, labels: Labels | Floats, weights: Floats | None = None) -> None:
+        self._inner.fit(rows, labels, weights)
+
+    def twin(self) -> Self:
+        twin = copy.copy(self)
+        twin._inner = self._inner.twin()
+        return twin
 
     def prepare(self, items: Items) -> Any:
         return self._inner.prepare(_as_items(self._encoder.transform(items)))

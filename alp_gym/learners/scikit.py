@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from alp_gym.items import Floats, Items, Labels, Rows
 from alp_gym.learners.base import Learner
 from alp_gym.learners.encoded_pool import EncodedPool
+from alp_gym.learners.examples import Examples, drawn_examples, weight_keyword, weighted_examples
+from alp_gym.learners.training_set import TrainingSet
 from alp_gym.support.seeding import stream
 
 FOLDS = 3
@@ -22,94 +26,127 @@ _ENOUGH_PER_CLASS = 25
 class ScikitLearner(Learner):
     """Fits a fresh clone of `estimator` each time, on what `encoder` makes of the items."""
 
-    def __init__(self, items: Items, seed: int, estimator: Any, encoder: Any) -> None:
-        self._estimator, self._encoder = estimator, encoder
+    _held_out: Floats | None
+
+    def __init__(self, items: Items, seed: int, n_classes: int, estimator: Any, encoder: Any) -> None:
+        self.n_classes, self._estimator, self._encoder = n_classes, estimator, encoder
         self._pool = EncodedPool(items, encoder)
         self._fold_of_row = stream(seed, "learner folds").integers(FOLDS, size=len(items))
-        self.fit(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.uint8))
+        self._numbers = stream(seed, "learner draws").random((len(items), 2))
+        self._weight_keyword = weight_keyword(estimator)
+        self._fit(TrainingSet.empty(n_classes))
 
-    def fit(self, rows: Rows, labels: Labels) -> None:
-        self._pool.encode(rows)
-        self._model = self._train(rows, labels)
-        self._rows, self._labels = np.array(rows), np.array(labels)
-        self._held_out: Floats | None = None
+    def fit(self, rows: Rows, labels: Labels | Floats, weights: Floats | None = None) -> None:
+        self._fit(TrainingSet.checked(rows, labels, weights, self.n_classes))
+
+    def twin(self) -> Self:
+        twin = copy.copy(self)
+        twin._fit(TrainingSet.empty(self.n_classes))
+        return twin
 
     def prepare(self, items: Items) -> Any:
         return self._encoder.transform(items)
 
     def score(self, prepared: Any) -> Floats:
-        return _scores(self._model, prepared)
+        return self._scores(self._model, prepared)
 
     def held_out_scores(self) -> Floats:
         if self._held_out is None:
             bagged = (
                 type(self._model) in (RandomForestClassifier, ExtraTreesClassifier) and self._model.bootstrap
             )
-            self._held_out = self._out_of_bag() if bagged else self._cross_validated()
+            is_hard = self._training.soft_labels is None
+            self._held_out = self._out_of_bag() if bagged and is_hard else self._cross_validated()
         return self._held_out.copy()
 
     def refit_scores(self, left_out: Rows, omissions: Sequence[Rows], prepared: Any = None) -> Floats:
-        scored = self._pool.features(self._rows[left_out]) if prepared is None else prepared
-        scores = np.empty((len(omissions), scored.shape[0]))
+        scored = self._pool.features(self._training.rows[left_out]) if prepared is None else prepared
+        scores = self._even_scores(len(omissions), scored.shape[0])
         for index, omission in enumerate(omissions):
-            kept = np.ones(len(self._rows), dtype=bool)
-            kept[left_out] = kept[omission] = False
-            scores[index] = _scores(self._train(self._rows[kept], self._labels[kept]), scored)
+            model = self._train(self._examples(self._training.without(left_out, omission)))
+            scores[index] = self._scores(model, scored)
         return scores
 
+    def _fit(self, training: TrainingSet) -> None:
+        self._pool.encode(training.rows)
+        self._model, self._training = self._train(self._examples(training)), training
+        self._held_out = None
+
     def _cross_validated(self) -> Floats:
-        scores = np.full(len(self._rows), 0.5)
+        scores = self._even_scores(len(self._training))
         for fold in range(FOLDS):
-            positions = np.flatnonzero(self._fold_of_row[self._rows] == fold)
+            positions = np.flatnonzero(self._fold_of_row[self._training.rows] == fold)
             if len(positions):
                 scores[positions] = self.refit_scores(positions, [positions[:0]])[0]
         return scores
 
     def _out_of_bag(self) -> Floats:
-        features = self._pool.features(self._rows).astype(np.float32)
-        votes, voters = np.zeros(len(self._rows)), np.zeros(len(self._rows))
+        rows, example_rows = self._training.rows, self._examples(self._training).rows
+        features = self._pool.features(rows).astype(np.float32)
+        votes, voters = np.zeros((len(rows), self.n_classes)), np.zeros((len(rows), 1))
         for tree, drawn in zip(self._model.estimators_, self._model.estimators_samples_, strict=True):
-            unseen = np.bincount(drawn, minlength=len(self._rows)) == 0
-            votes += unseen * tree.predict_proba(features, check_input=False)[:, 1]
+            unseen = ~np.isin(rows, example_rows[drawn])[:, None]
+            votes[:, self._model.classes_] += unseen * tree.predict_proba(features, check_input=False)
             voters += unseen
-        return np.where(voters > 0, votes / np.maximum(voters, 1), 0.5)
+        shares = np.where(voters > 0, votes / np.maximum(voters, 1), 1 / self.n_classes)
+        return shares[:, 1] if self.n_classes == 2 else shares
 
-    def _train(self, rows: Rows, labels: Labels) -> Any:
+    def _examples(self, training: TrainingSet) -> Examples:
+        make_examples = weighted_examples if self._weight_keyword else drawn_examples
+        return make_examples(training, self._numbers[training.rows])
+
+    def _train(self, examples: Examples) -> Any:
         """The fitted model, or None while there are too few labels for it."""
-        rarer = min(np.count_nonzero(labels), np.count_nonzero(labels == 0))
-        if rarer == 0:
+        classes, counts = np.unique(examples.labels, return_counts=True)
+        if len(classes) < 2:
             return None
-        if len(rows) >= _ENOUGH_ROWS and rarer >= _ENOUGH_PER_CLASS:
-            return self._fit_clone(rows, labels)
+        if len(examples.rows) >= _ENOUGH_ROWS and counts.min() >= _ENOUGH_PER_CLASS:
+            return self._fit_clone(examples)
         try:
-            return self._fit_and_try(rows, labels)
+            return self._fit_and_try(examples)
         except ValueError:
+            if len(classes) > 2:
+                # One class with too few labels should not keep the others from being learnt.
+                is_kept = np.isin(examples.labels, classes[counts > counts.min()])
+                if (model := self._train(examples.where(is_kept))) is not None:
+                    return model
             # scikit-learn has no error for "too few rows". If that was the cause, the same rows fit
             # once others join them, under any labels. If not, this raises the real error.
             others = self._pool.sample[:_ENOUGH_ROWS]
-            made_up = np.arange(len(others)) % 2
-            self._fit_and_try(np.concatenate([rows, others]), np.concatenate([labels, made_up]))
+            self._fit_and_try(examples.followed_by(others, np.resize(classes, len(others))))
             return None
 
-    def _fit_clone(self, rows: Rows, labels: Labels) -> Any:
+    def _fit_clone(self, examples: Examples) -> Any:
         model = clone(self._estimator)
-        model.fit(self._pool.features(rows), labels.astype(np.int64))
+        keywords = {} if (examples.weights == 1).all() else {self._weight_keyword: examples.weights}
+        model.fit(self._pool.features(examples.rows), examples.labels.astype(np.int64), **keywords)
         return model
 
-    def _fit_and_try(self, rows: Rows, labels: Labels) -> Any:
-        model = self._fit_clone(rows, labels)
-        _scores(model, self._pool.features(rows[:1]))  # Nearest neighbours only count their rows now.
+    def _fit_and_try(self, examples: Examples) -> Any:
+        model = self._fit_clone(examples)
+        # Nearest neighbours only count their rows now.
+        self._scores(model, self._pool.features(examples.rows[:1]))
         return model
 
+    def _scores(self, model: Any, features: Any) -> Floats:
+        if model is None or not features.shape[0]:
+            return self._even_scores(features.shape[0])
+        probabilities = _probabilities(model, features)
+        if np.isnan(probabilities).any():
+            raise ValueError(f"{type(model).__name__} gave NaN as a score")
+        if self.n_classes == 2:
+            return probabilities[:, 1]
+        scores = np.zeros((len(probabilities), self.n_classes))
+        scores[:, model.classes_] = probabilities / probabilities.sum(axis=1, keepdims=True)
+        return scores
 
-def _scores(model: Any, features: Any) -> Floats:
-    if model is None or not features.shape[0]:
-        return np.full(features.shape[0], 0.5)
+
+def _probabilities(model: Any, features: Any) -> Floats:
+    """A column for each class that the model has seen."""
     if hasattr(model, "predict_proba"):
-        scores = model.predict_proba(features)[:, 1]
-    else:
-        # Unlike the logistic function, this does not round large margins into ties.
-        scores = 0.5 + np.arctan(np.ravel(model.decision_function(features)).astype(np.float64)) / np.pi
-    if np.isnan(scores).any():
-        raise ValueError(f"{type(model).__name__} gave NaN as a score")
-    return np.asarray(scores, dtype=np.float64)
+        return np.asarray(model.predict_proba(features), np.float64)
+    margins = np.asarray(model.decision_function(features), np.float64).reshape(features.shape[0], -1)
+    if margins.shape[1] > 1:
+        return softmax(margins, axis=1)
+    # Unlike the logistic function, this does not round large margins into ties.
+    return 0.5 + np.arctan(margins) / np.pi * [-1, 1]

@@ -37,6 +37,7 @@ def part(function: Callable[..., Any]) -> Any:
 
 @functools.cache
 def _folder_digest(folder: Path) -> str:
-    sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
+    paths = [*sorted(folder.glob("*.py")), Path(__file__).with_name("lanes.py")]
+    sources = [path.read_bytes() for path in paths]
     compiled = [source for source in sources if b"alp_gym.support.jit" in source or b"numba" in source]
     return hashlib.sha256(b"".join(compiled)).hexdigest()[:8]

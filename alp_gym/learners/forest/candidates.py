@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from alp_gym.items import Items
 from alp_gym.learners.forest.hashing import derive
-from alp_gym.learners.forest.lanes import LANES, lane_sum, less, load, spread
 from alp_gym.support.jit import kernel, part, signed
+from alp_gym.support.lanes import LANES, lane_sum, less, load, spread
 
 VARIANTS = 4
 CODES = 64

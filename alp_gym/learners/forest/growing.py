@@ -1,7 +1,7 @@
-"""Growing trees, whether from scratch, with rows added or with rows omitted.
+"""Growing trees, whether from scratch, or with rows added, changed or omitted.
 
-A row's weight follows from (tree, row) and a node's columns from (tree, path), so a subtree is a
-function of its path and its set of rows. Where an earlier forest has the same set at the same path,
+A row's count and class follow from (tree, row) and a node's columns from (tree, path), so a subtree
+is a function of its path and its rows. Where an earlier forest has the same rows at the same path,
 its subtree is copied, and the result is still the forest that a fit from scratch would give.
 """
 
@@ -14,16 +14,15 @@ from numpy.typing import NDArray
 
 from alp_gym.learners.forest.candidates import VARIANTS
 from alp_gym.learners.forest.hashing import below, derive, top_bits
-from alp_gym.learners.forest.lanes import LANES, load, popcount, store
+from alp_gym.learners.forest.nodes import Node, Nodes, commonest_class, first_class, root
 from alp_gym.learners.forest.outcomes import Bits
-from alp_gym.learners.forest.sample import PLANES, STRIPS_PER_WORD
-from alp_gym.learners.forest.splitting import NO_SPLIT, Node, Splitter, best_test, divide
+from alp_gym.learners.forest.splitting import NO_SPLIT, Splitter, best_test, divide
 from alp_gym.support.jit import kernel, part, signed
+from alp_gym.support.lanes import LANES, load, store
 
 TEST, LEFT, RIGHT = range(3)
-NEGATIVE_LEAF, POSITIVE_LEAF = -2, -1
 MAX_DEPTH = 128
-BRANCH_FIELDS = 10
+BRANCH_FIELDS = 11
 
 
 class Trees(NamedTuple):
@@ -32,11 +31,11 @@ class Trees(NamedTuple):
     starts: NDArray[np.int64]
     """Tree t is splits `starts[t]` up to `starts[t + 1]`."""
     splits: NDArray[np.int32]
-    """Splits × (TEST, LEFT, RIGHT). A child is a leaf's vote, or how many splits further on it is."""
+    """Splits × (TEST, LEFT, RIGHT). A child is `~class` for a leaf, or how many splits further on it is."""
     signatures: NDArray[np.int64]
 
 
-class Recipe(NamedTuple):
+class Rules(NamedTuple):
     tree_keys: NDArray[np.uint64]
     column_draws: NDArray[np.int32]
     """Many random draws of columns, of which a node's key picks one."""
@@ -60,8 +59,9 @@ def empty_trees(n_trees: int, capacity: int = 0) -> Trees:
 
 @kernel
 def grow(
-    recipe: Recipe,
+    rules: Rules,
     splitter: Splitter,
+    nodes: Nodes,
     bags: Bits,
     omitted: Bits,
     earlier: Trees,
@@ -69,37 +69,24 @@ def grow(
     waiting: NDArray[np.int64],
 ) -> None:
     """Fills `trees`, from the rows in `bags` less those `omitted`."""
-    n_trees = len(recipe.tree_keys)
+    n_trees = len(rules.tree_keys)
     columns = len(splitter.by_group) // VARIANTS
     for tree in range(n_trees):
-        root = _root(splitter, bags[tree], omitted)
-        branch = Branch(signed(recipe.tree_keys[tree]), 0, earlier.starts[tree], earlier.starts[tree + 1])
+        node = root(nodes, bags, tree, omitted)
+        branch = Branch(signed(rules.tree_keys[tree]), 0, earlier.starts[tree], earlier.starts[tree + 1])
         # Neighbouring trees share a variant, which keeps its outcomes in the cache.
         first_group = tree * VARIANTS // n_trees * columns
         end = _grow_tree(
-            recipe, splitter, first_group, root, branch, earlier, trees, trees.starts[tree], waiting
+            rules, splitter, nodes, first_group, node, branch, earlier, trees, trees.starts[tree], waiting
         )
         trees.starts[tree + 1] = end
 
 
 @part
-def _root(splitter: Splitter, bag: Bits, omitted: Bits) -> Node:
-    end = weight = positive = signature = 0
-    for word in range(len(omitted)):
-        for plane in range(PLANES):
-            strip, bits = word * STRIPS_PER_WORD + plane, signed(bag[plane, word] & ~omitted[word])
-            splitter.entries[end] = strip << 32 | bits
-            end += bits != 0
-            weight += popcount(bits) << plane
-            positive += popcount(bits) * signed(splitter.strip_weights[strip, 1])
-            signature += bits * signed(splitter.strip_salts[strip])
-    return Node(0, end, weight, positive, signature)
-
-
-@part
 def _grow_tree(
-    recipe: Recipe,
+    rules: Rules,
     splitter: Splitter,
+    nodes: Nodes,
     first_group: int,
     node: Node,
     branch: Branch,
@@ -119,20 +106,24 @@ def _grow_tree(
         else:
             split, at = at, at + 1
             trees.signatures[split] = node.signature
-            drawn = recipe.column_draws[below(branch.key, len(recipe.column_draws))]
-            winner = best_test(splitter, node, drawn, first_group, branch.key & 15)
-            if winner == NO_SPLIT or not _may_split(recipe, node, branch):
+            drawn = rules.column_draws[below(branch.key, len(rules.column_draws))]
+            winner = best_test(splitter, nodes, node, drawn, first_group, branch.key & 15)
+            if winner == NO_SPLIT or not _may_split(rules, node, branch):
                 # As in R, a node that none of its drawn columns divides is a leaf.
-                _write(trees, split, 0, _vote(node, branch), _vote(node, branch))
+                leaf = ~commonest_class(nodes, node, top_bits(branch.key))
+                _write(trees, split, 0, leaf, leaf)
             else:
                 group = first_group + drawn[winner >> 4]
-                left, right = divide(splitter, node, group, winner)
+                left, right = divide(splitter, nodes, node, group, winner)
                 left_branch, right_branch = _children(branch, earlier)
-                grow_left = _may_split(recipe, left, left_branch)
-                left_child = 1 if grow_left else _vote(left, left_branch)
-                _write(trees, split, group * LANES + (winner & 15), left_child, _vote(right, right_branch))
+                grow_left = _may_split(rules, left, left_branch)
+                left_leaf, right_leaf = (
+                    _leaf(rules, nodes, left, left_branch),
+                    _leaf(rules, nodes, right, right_branch),
+                )
+                _write(trees, split, group * LANES + (winner & 15), 1 if grow_left else left_leaf, right_leaf)
                 _push(waiting[n_waiting], right, right_branch, split)
-                n_waiting += _may_split(recipe, right, right_branch)
+                n_waiting += _may_split(rules, right, right_branch)
                 if grow_left:
                     node, branch = left, left_branch
                     continue
@@ -144,15 +135,21 @@ def _grow_tree(
 
 
 @part
-def _may_split(recipe: Recipe, node: Node, branch: Branch) -> bool:
-    is_mixed = (node.positive > 0) & (node.positive < node.weight)
-    return is_mixed & (node.weight > recipe.min_rows) & (branch.depth < MAX_DEPTH)
+def _may_split(rules: Rules, node: Node, branch: Branch) -> bool:
+    return _is_mixed(node) & (node.weight > rules.min_rows) & (branch.depth < MAX_DEPTH)
 
 
 @part
-def _vote(node: Node, branch: Branch) -> int:
-    coin = top_bits(branch.key) & 1
-    return NEGATIVE_LEAF + (2 * node.positive + coin > node.weight)
+def _is_mixed(node: Node) -> bool:
+    return node.totals_end - node.totals_start > 1
+
+
+@part
+def _leaf(rules: Rules, nodes: Nodes, node: Node, branch: Branch) -> int:
+    """The node as a leaf, or anything if it will be split. Few leaves are mixed, so the branch is cheap."""
+    if _is_mixed(node) & ~_may_split(rules, node, branch):
+        return ~commonest_class(nodes, node, top_bits(branch.key))
+    return ~first_class(nodes, node)
 
 
 @part
@@ -187,12 +184,12 @@ def _copy(earlier: Trees, branch: Branch, trees: Trees, at: int) -> int:
 
 @part
 def _push(fields: NDArray[np.int64], node: Node, branch: Branch, parent: int) -> None:
-    fields[0], fields[1], fields[2], fields[3], fields[4] = node
-    fields[5], fields[6], fields[7], fields[8] = branch
-    fields[9] = parent
+    fields[0], fields[1], fields[2], fields[3], fields[4], fields[5] = node
+    fields[6], fields[7], fields[8], fields[9] = branch
+    fields[10] = parent
 
 
 @part
 def _pop(fields: NDArray[np.int64]) -> tuple[Node, Branch, int]:
-    node = Node(fields[0], fields[1], fields[2], fields[3], fields[4])
-    return node, Branch(fields[5], fields[6], fields[7], fields[8]), fields[9]
+    node = Node(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5])
+    return node, Branch(fields[6], fields[7], fields[8], fields[9]), fields[10]

@@ -2,16 +2,7 @@
 
 from __future__ import annotations
 
-import math
-
 from alp_gym.support.jit import part, signed, unsigned
-
-MAX_WEIGHT = 7
-# A hash's top 32 bits give a Poisson(1) count: the number of these steps that they reach.
-_POISSON_STEPS = tuple(
-    round(2**32 * sum(math.exp(-1) / math.factorial(k) for k in range(count + 1)))
-    for count in range(MAX_WEIGHT)
-)
 
 
 @part
@@ -31,12 +22,3 @@ def top_bits(key: int) -> int:
 @part
 def below(key: int, limit: int) -> int:
     return (top_bits(key) * limit) >> 32
-
-
-@part
-def bootstrap_weight(key: int) -> int:
-    """How often a tree's bootstrap sample holds a row."""
-    weight = 0
-    for step in _POISSON_STEPS:
-        weight += top_bits(key) >= step
-    return weight

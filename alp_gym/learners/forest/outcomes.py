@@ -14,8 +14,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from alp_gym.items import Rows
 from alp_gym.learners.forest.candidates import VARIANTS, Candidates, encode
-from alp_gym.learners.forest.lanes import LANES, load, spread, store
 from alp_gym.support.jit import kernel
+from alp_gym.support.lanes import LANES, load, spread, store
 
 WORD_SLOTS = 32
 BLOCK_SLOTS = LANES * WORD_SLOTS

@@ -8,45 +8,73 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Floats
-from alp_gym.learners.forest.lanes import LANES, load, numbered_from, spread, store
+from alp_gym.learners.forest.bags import PLANES
 from alp_gym.learners.forest.outcomes import BLOCK_SLOTS, WORD_SLOTS, Bits
-from alp_gym.learners.forest.sample import PLANES
 from alp_gym.support.jit import kernel, part
+from alp_gym.support.lanes import LANES, load, numbered_from, spread, store
 
-NO_BAGS = np.zeros((0, PLANES, 0), np.uint32)
+NO_BAGS = np.zeros((0, 0, 0), np.uint32)
 
 
-def vote_shares(ballots: Bits, bags: Bits = NO_BAGS) -> Floats:
-    """For each slot, the share of trees that vote positive; with `bags`, of those that lack its row."""
-    blocks, n_trees, _ = ballots.shape
-    counters = np.empty((2, n_trees.bit_length(), LANES), np.uint32)
-    shares = np.empty((blocks, BLOCK_SLOTS))
-    _tally(ballots, bags, counters, np.empty((2, BLOCK_SLOTS), np.int32), shares)
-    return shares.ravel()
+def vote_shares(ballots: Bits, n_classes: int, bags: Bits = NO_BAGS) -> Floats:
+    """For each slot, the share of trees that vote for each class, or of two classes for the second.
+
+    With `bags`, only the trees that lack the slot's row have a say.
+    """
+    blocks, n_trees = ballots.shape[:2]
+    shares = np.empty((blocks * BLOCK_SLOTS, 1 if n_classes == 2 else n_classes))
+    may_vote = np.full((n_trees, LANES), 0xFFFFFFFF, np.uint32)
+    counter = np.empty((n_trees.bit_length(), LANES), np.uint32)
+    _tally(ballots, n_classes, bags, may_vote, counter, np.empty((2, BLOCK_SLOTS), np.int32), shares)
+    return shares.ravel() if n_classes == 2 else shares
 
 
 @kernel
-def _tally(ballots: Bits, bags: Bits, counters: Bits, counts: NDArray[np.int32], shares: Floats) -> None:
-    positives, voters = counters[0], counters[1]
-    n_trees = ballots.shape[1]
+def _tally(
+    ballots: Bits,
+    n_classes: int,
+    bags: Bits,
+    may_vote: Bits,
+    counter: Bits,
+    counts: NDArray[np.int32],
+    shares: Floats,
+) -> None:
+    votes, voters = counts[0], counts[1]
+    voters[:] = len(may_vote)
     for block in range(len(ballots)):
-        counters[:] = 0
-        for tree in range(n_trees):
-            may_vote = _out_of_bag(bags, tree, block) if len(bags) else spread(-1)
-            _count(positives, load(ballots, (block * n_trees + tree) * LANES) & may_vote)
-            _count(voters, may_vote)
-        _unpack(positives, counts[0])
-        _unpack(voters, counts[1])
-        for slot in range(BLOCK_SLOTS):
-            shares[block, slot] = counts[0, slot] / counts[1, slot] if counts[1, slot] else 0.5
+        if len(bags):
+            _out_of_bag(bags[block * LANES :], may_vote)
+            counter[:] = 0
+            for tree in range(len(may_vote)):
+                _count(counter, load(may_vote, tree * LANES))
+            _unpack(counter, voters)
+        block_shares = shares[block * BLOCK_SLOTS :]
+        for column in range(shares.shape[1]):
+            label = column + n_classes - shares.shape[1]
+            counter[:] = 0
+            for tree in range(len(may_vote)):
+                _count(counter, _votes_for(label, ballots[block, tree]) & load(may_vote, tree * LANES))
+            _unpack(counter, votes)
+            for slot in range(BLOCK_SLOTS):
+                block_shares[slot, column] = votes[slot] / voters[slot] if voters[slot] else 1 / n_classes
 
 
 @part
-def _out_of_bag(bags: Bits, tree: int, block: int) -> Any:
-    in_bag = spread(0)
-    for plane in range(PLANES):
-        in_bag = in_bag | load(bags, (tree * PLANES + plane) * bags.shape[2] + block * LANES)
-    return in_bag ^ spread(-1)
+def _votes_for(label: int, digits: Bits) -> Any:
+    matches = spread(-1)
+    for digit in range(len(digits)):
+        matches = matches & (load(digits, digit * LANES) ^ spread((label >> digit & 1) - 1))
+    return matches
+
+
+@part
+def _out_of_bag(bags: Bits, may_vote: Bits) -> None:
+    for word in range(LANES):
+        for tree in range(len(may_vote)):
+            in_bag = 0
+            for plane in range(PLANES):
+                in_bag |= bags[word, plane, tree]
+            may_vote[tree, word] = ~in_bag
 
 
 @part

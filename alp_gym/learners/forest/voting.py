@@ -1,5 +1,6 @@
 """Each tree's vote on 512 rows at a time, kept from one forest to the next.
 
+A vote is a class number, with a bit set for each of its binary digits.
 A split's vote is `left's vote if the test holds, else right's`, which on bit sets is one bitwise
 select. Taking the splits in reverse pre-order evaluates a subtree with no branch. That costs
 splits × blocks, so after a refit only the subtrees that differ from the earlier forest's vote again.
@@ -12,18 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.learners.forest.growing import LEFT, MAX_DEPTH, NEGATIVE_LEAF, POSITIVE_LEAF, RIGHT, TEST, Trees
-from alp_gym.learners.forest.lanes import LANES, any_bit, load, spread, store
+from alp_gym.learners.forest.growing import LEFT, MAX_DEPTH, RIGHT, TEST, Trees
 from alp_gym.learners.forest.outcomes import Bits, aligned_zeros
+from alp_gym.learners.training_set import MAX_CLASSES
 from alp_gym.support.jit import kernel, part, signed, unsigned
+from alp_gym.support.lanes import LANES, any_bit, load, spread, store
 
-LEAVES = -NEGATIVE_LEAF
-NO_TREE = NEGATIVE_LEAF - 1
+LEAVES = MAX_CLASSES
+NO_TREE = ~MAX_CLASSES
 
 
 class Scratch(NamedTuple):
     votes: Bits
-    """The two leaves' votes, and then each split's."""
+    """Each possible leaf's vote and then each split's, × digits × lanes."""
     path: NDArray[np.int64]
     """For each depth: the test, and the bits to flip to get the side taken."""
     waiting: NDArray[np.int64]
@@ -40,9 +42,12 @@ class Place(NamedTuple):
     flip: int
 
 
-def new_scratch(most_splits: int) -> Scratch:
+def new_scratch(most_splits: int, digits: int) -> Scratch:
+    votes = aligned_zeros((LEAVES + most_splits, digits, LANES))
+    classes = np.arange(LEAVES)[::-1, None, None]
+    votes[:LEAVES] = -(classes >> np.arange(digits)[:, None] & 1)
     return Scratch(
-        aligned_zeros((LEAVES + most_splits, LANES)),
+        votes,
         np.empty((MAX_DEPTH + 2, 2), np.int64),
         np.empty((MAX_DEPTH + 2, len(Place._fields)), np.int64),
     )
@@ -50,8 +55,7 @@ def new_scratch(most_splits: int) -> Scratch:
 
 @kernel
 def revote(trees: Trees, earlier: Trees, by_test: Bits, ballots: Bits, scratch: Scratch) -> None:
-    """Turns `ballots` (blocks × trees × lanes) from the earlier forest's votes into this one's."""
-    store(scratch.votes, (LEAVES + POSITIVE_LEAF) * LANES, spread(-1))
+    """Turns `ballots` (blocks × trees × digits × lanes) from the earlier forest's votes into this one's."""
     waiting = scratch.waiting
     for tree in range(len(trees.starts) - 1):
         earlier_root = earlier.starts[tree] if earlier.starts[tree] < earlier.starts[tree + 1] else NO_TREE
@@ -95,6 +99,7 @@ def _child(trees: Trees, split: int, side: int) -> int:
 def _vote_again(
     trees: Trees, place: Place, tree: int, by_test: Bits, ballots: Bits, scratch: Scratch
 ) -> None:
+    digits = ballots.shape[2]
     for block in range(len(ballots)):
         outcomes = by_test[block]
         arriving = spread(-1)
@@ -105,20 +110,24 @@ def _vote_again(
         if any_bit(arriving):
             if place.start >= 0:
                 _evaluate(trees.splits[place.start : place.end], outcomes, scratch.votes)
-            votes = load(scratch.votes, (LEAVES + min(place.start, 0)) * LANES)
-            at = (block * ballots.shape[1] + tree) * LANES
-            store(ballots, at, _select(arriving, votes, load(ballots, at)))
+            for digit in range(digits):
+                votes = load(scratch.votes, ((LEAVES + min(place.start, 0)) * digits + digit) * LANES)
+                at = ((block * ballots.shape[1] + tree) * digits + digit) * LANES
+                store(ballots, at, _select(arriving, votes, load(ballots, at)))
 
 
 @part
 def _evaluate(splits: NDArray[np.int32], outcomes: Bits, votes: Bits) -> None:
+    width = votes.shape[1] * LANES
     for split in range(len(splits) - 1, -1, -1):
         at = unsigned(split)
         left, right = splits[at, LEFT], splits[at, RIGHT]
-        left_votes = load(votes, (LEAVES + left + (split if left > 0 else 0)) * LANES)
-        right_votes = load(votes, (LEAVES + right + (split if right > 0 else 0)) * LANES)
+        left_at = (LEAVES + left + (split if left > 0 else 0)) * width
+        right_at = (LEAVES + right + (split if right > 0 else 0)) * width
         goes_left = load(outcomes, splits[at, TEST] * LANES)
-        store(votes, (LEAVES + split) * LANES, _select(goes_left, left_votes, right_votes))
+        for digit in range(0, width, LANES):
+            chosen = _select(goes_left, load(votes, left_at + digit), load(votes, right_at + digit))
+            store(votes, (LEAVES + split) * width + digit, chosen)
 
 
 @part

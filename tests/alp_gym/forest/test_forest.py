@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import poisson
 from sklearn.tree import DecisionTreeClassifier
 
 from alp_gym.datasets import load_task
 from alp_gym.items import Items
 from alp_gym.learners.forest import ForestLearner
-from alp_gym.learners.forest.growing import LEFT, POSITIVE_LEAF, RIGHT, TEST
+from alp_gym.learners.forest.growing import LEFT, RIGHT, TEST
 from alp_gym.support.metrics import auc
 
 # Holdout AUC of R's randomForest 4.7-1.1: mean and standard deviation of 30 splits, by (labels, quality).
@@ -64,7 +65,7 @@ def scores(forest, items):
 
 def bootstrap_weights(forest):
     sample = forest._sample
-    planes = (sample.bags[:, :, sample.slots // 32] >> (sample.slots % 32)) & 1
+    planes = (sample.bags.T[:, :3, sample.slots // 32] >> (sample.slots % 32)) & 1
     return (planes * np.array([1, 2, 4])[:, None]).sum(axis=1)
 
 
@@ -84,7 +85,7 @@ def walk(forest, tree, row):
         goes_left = int(candidates.tests[group, code // 32, lane]) >> (code % 32) & 1
         child = trees.splits[at, LEFT if goes_left else RIGHT]
         if child < 0:
-            return child == POSITIVE_LEAF
+            return ~child
         at += child
 
 
@@ -208,3 +209,62 @@ def test_votes_kept_for_one_forest_are_not_taken_for_anothers():
     prepared = first.prepare(items)
     first.score(prepared)
     np.testing.assert_array_equal(second.score(prepared), scores(second, items))
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 2**32),
+    n_classes=st.sampled_from([2, 3, 10, 100]),
+    changes=st.lists(st.sampled_from(["add", "drop", "shuffle", "shift", "weigh", "harden"]), max_size=8),
+)
+def test_changed_labels_and_weights_give_the_forest_of_a_fresh_fit(seed, n_classes, changes):
+    items, _ = messy_task(seed, 1500)
+    rng = np.random.default_rng(seed)
+    soft, weights, rows = rng.dirichlet(np.full(n_classes, 0.3), 1500), np.ones(1500), np.arange(400)
+    updated = ForestLearner(items, seed, n_classes, trees=8)
+    prepared = updated.prepare(items)
+    for change in ["add", *changes]:
+        if change == "add":
+            rows = np.append(rows, np.setdiff1d(rng.integers(1500, size=200), rows))
+        elif change == "drop":
+            rows = rows[rng.random(len(rows)) < 0.7]
+        elif change == "shuffle":
+            rows = rng.permutation(rows)
+        elif change == "shift":
+            soft = 0.99 * soft + 0.01 * rng.dirichlet(np.ones(n_classes), 1500)
+        elif change == "weigh":
+            weights[rng.integers(1500, size=9)] = rng.random(9)
+        else:
+            soft = np.eye(n_classes)[soft.argmax(axis=1)]
+        fresh = updated.twin()
+        for forest in (updated, fresh):
+            forest.fit(rows, soft[rows], weights[rows])
+        np.testing.assert_array_equal(updated.score(prepared), scores(fresh, items))
+        np.testing.assert_array_equal(updated.held_out_scores(), fresh.held_out_scores())
+    fresh.fit(rows[30:], soft[rows[30:]], weights[rows[30:]])
+    refit = updated.refit_scores(np.arange(20), [np.arange(20, 30)], prepared)[0]
+    np.testing.assert_array_equal(refit, scores(fresh, items))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tree_of_many_classes_splits_as_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(0, 12, (3000, 1)).astype(np.float32)
+    labels = np.where(
+        rng.random(3000) < 0.3, rng.integers(7, size=3000), rng.integers(7, size=12)[values[:, 0].astype(int)]
+    )
+    items = Items(values, np.array([False]))
+    forest = fitted(items, np.arange(3000), labels, n_classes=7, trees=1)
+    reference = DecisionTreeClassifier().fit(values, labels, sample_weight=bootstrap_weights(forest)[0])
+    np.testing.assert_array_equal(scores(forest, items).argmax(axis=1), reference.predict(values))
+    lane = forest._trees.splits[0, TEST] % 16
+    assert int(forest._candidates.tests[0, 0, lane]).bit_count() - 0.5 == reference.tree_.threshold[0]
+
+
+def test_trees_thin_a_row_by_its_weight_and_draw_its_class_from_its_soft_label():
+    items, _ = messy_task(7, 1000)
+    forest = ForestLearner(items, 0, 4)
+    forest.fit(np.arange(1000), np.tile([0.6, 0, 0.3, 0.1], (1000, 1)), np.full(1000, 0.4))
+    counts = np.bincount(bootstrap_weights(forest).ravel()) / 100_000
+    np.testing.assert_allclose(counts[:4], poisson.pmf(range(4), 0.4), atol=0.005)
+    np.testing.assert_allclose(scores(forest, items).mean(axis=0), [0.6, 0, 0.3, 0.1], atol=0.02)

@@ -108,15 +108,14 @@ def popcount(builder: Any, number: Any) -> Any:
     return builder.ctpop(number)
 
 
-@_operation(FLOATS)
+@_operation(INTS)
 def count_bits(builder: Any, lanes: Any) -> Any:
-    return builder.sitofp(_call(builder, "llvm.ctpop.v16i32", INTS.vector, lanes), FLOATS.vector)
+    return _call(builder, "llvm.ctpop.v16i32", INTS.vector, lanes)
 
 
 @_operation(FLOATS)
-def add_product(builder: Any, total: Any, left: Any, right: Any) -> Any:
-    """For whole numbers below 2²⁴ only, where it makes no difference whether the processor fuses."""
-    return _call(builder, "llvm.fmuladd.v16f32", FLOATS.vector, left, right, total)
+def to_floats(builder: Any, lanes: Any) -> Any:
+    return builder.sitofp(lanes, FLOATS.vector)
 
 
 @_operation(INTS)
