@@ -17,7 +17,7 @@ def work(monkeypatch):
     refit_scores = ForestLearner.refit_scores
 
     def counted(self, left_out, omissions):
-        clock.rows += len(omissions) * (len(self._sample.rows) - len(left_out))
+        clock.rows += len(omissions) * (len(self._sample.slots) - len(left_out))
         return refit_scores(self, left_out, omissions)
 
     monkeypatch.setattr(ForestLearner, "refit_scores", counted)
