@@ -17,6 +17,7 @@ Rows = NDArray[np.int64]
 Labels = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 
+MAX_CLASSES = 100
 LARGEST = np.float32(1e38)
 """Stands for infinity in `Items.values`, so that sums of two values stay finite."""
 
@@ -111,10 +112,15 @@ class Items:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A binary classification task: items and their true labels, 1 for the positive class."""
+    """Items and their true labels, which index `classes`. Of two classes, the second is the positive one."""
 
     items: Items
     labels: Labels
+    classes: tuple[str, ...] = ("0", "1")
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
 
     def digest(self) -> str:
         """A hash of the items and their labels, whatever file or format they came from."""

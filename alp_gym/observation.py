@@ -59,8 +59,8 @@ def _global_features(requester: Requester) -> list[float]:
     return [
         1 - requester.share_spent,
         requester.pool_left / len(requester.items),
-        _scaled_count(requester.n_labels),
-        (np.count_nonzero(requester.labels) + 1) / (requester.n_labels + 2),
+        scaled_count(requester.n_labels),
+        _positive_share(requester),
         requester.held_out_auc(),
         belief.sharpness,
         2 * belief.average_quality - 1,
@@ -72,9 +72,9 @@ def _level_features(requester: Requester) -> list[float]:
     columns = (
         requester.batch_costs,
         requester.labels_per_level(),
-        _staleness(requester),
-        belief.mean,
-        belief.sd,
+        staleness(requester),
+        belief.two_class_mean,
+        belief.two_class_sd,
         belief.probabilities @ _IS_POOR,
         belief.probabilities @ _IS_GOOD,
         requester.affordable(),
@@ -83,14 +83,14 @@ def _level_features(requester: Requester) -> list[float]:
     dearest = max(level[0] for level in levels)
     batches_in_pool = requester.pool_left / requester.batch_size
     features = []
-    for cost, labels, staleness, quality, sd, chance_poor, chance_good, affordable in levels:
+    for cost, labels, stale, quality, sd, chance_poor, chance_good, affordable in levels:
         features += [
             cost / dearest,
-            _scaled_count(requester.budget / cost),
+            scaled_count(requester.budget / cost),
             batches_in_pool * cost / max(requester.money_left, cost),
-            _scaled_count(labels),
+            scaled_count(labels),
             labels / max(requester.n_labels, 1),
-            staleness,
+            stale,
             2 * quality - 1,
             4 * sd,
             chance_poor,
@@ -100,12 +100,23 @@ def _level_features(requester: Requester) -> list[float]:
     return features
 
 
-def _staleness(requester: Requester) -> NDArray[np.float64]:
+def _positive_share(requester: Requester) -> float:
+    """Among more than two classes, the share of those other than the commonest."""
+    labels = requester.labels
+    others = (
+        np.count_nonzero(labels)
+        if requester.n_classes == 2
+        else len(labels) - np.bincount(labels).max(initial=0)
+    )
+    return float(others + 1) / (len(labels) + 2)
+
+
+def staleness(requester: Requester) -> NDArray[np.float64]:
     """0 for the level just bought, rising with the share of the budget spent since; 1 if never bought."""
     last_bought = np.full(requester.n_levels, -np.inf)
-    last_bought[requester.purchase_levels] = requester.spent_after
-    return -np.expm1((last_bought - requester.spent_micros) / (STALE_SHARE * requester.terms.budget_micros))
+    last_bought[requester.ledger.purchase_sources] = requester.ledger.spent_after
+    return -np.expm1((last_bought - requester.spent_nanos) / (STALE_SHARE * requester.terms.budget_nanos))
 
 
-def _scaled_count(count: float) -> float:
+def scaled_count(count: float) -> float:
     return math.log1p(count) / math.log(LARGEST_COUNT)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Floats
-from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.support.money import NANOS_PER_DOLLAR, format_dollars
 from alp_gym.world.simulation import Simulation
 
 if TYPE_CHECKING:
@@ -29,9 +29,9 @@ def as_figure(simulation: Simulation) -> Figure:
     auc_axes.set(title=_headline(simulation).replace("$", r"\$"), ylabel="holdout AUC", ylim=(0.5, 1.01))
 
     spends, quality = _quality_so_far(simulation, 200)
-    edges = np.append(0, requester.spent_after) * to_dollars(1)
+    edges = np.append(0, requester.ledger.spent_after) / NANOS_PER_DOLLAR
     for level, payment in enumerate(requester.payments):
-        batches = np.flatnonzero(requester.purchase_levels == level)
+        batches = np.flatnonzero(requester.ledger.purchase_sources == level)
         bars = list(zip(edges[batches], np.diff(edges)[batches], strict=True))
         payment_axes.broken_barh(bars, (level - 0.35, 0.7), color=f"C{level}", linewidth=0.4)
         quality_axes.plot(spends, quality[:, level], color=f"C{level}", label=format_dollars(payment))
@@ -56,8 +56,8 @@ def as_text(simulation: Simulation) -> str:
     requester = simulation.requester
     spends, quality = _quality_so_far(simulation, int(TEXT_WIDTH * requester.share_spent) + 1)
     aucs = np.append(0.5, simulation.aucs)[np.searchsorted(simulation.spends, spends, side="right")]
-    batches = np.searchsorted(requester.spent_after[:-1] * to_dollars(1), spends, side="right")
-    paid = requester.purchase_levels[batches[batches < len(requester.purchases)]]
+    batches = np.searchsorted(requester.ledger.spent_after[:-1] / NANOS_PER_DOLLAR, spends, side="right")
+    paid = requester.ledger.purchase_sources[batches[batches < requester.ledger.n_purchases]]
     lines = [_headline(simulation), f"{'AUC':<16}{_bars(aucs)}"]
     for level, payment in enumerate(map(format_dollars, requester.payments)):
         lines.append(f"{'paid ' + payment:<16}" + "".join("#" if chosen == level else "." for chosen in paid))
@@ -75,7 +75,7 @@ def _headline(simulation: Simulation) -> str:
 def _quality_so_far(simulation: Simulation, points: int) -> tuple[Floats, Floats]:
     shares = np.linspace(0, simulation.requester.share_spent, points)
     spends = np.linspace(0, simulation.requester.spent, points)
-    return spends, np.array([simulation.market.quality(share) for share in shares])
+    return spends, np.array([simulation.crowd.quality(share) for share in shares])
 
 
 def _bars(values: Floats) -> str:

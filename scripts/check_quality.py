@@ -25,7 +25,7 @@ def make(dataset: str, **keywords: Any) -> Any:
 def belief_after_even_buying(env: Any, seed: int, rounds: int, market: Any = None) -> Any:
     env.reset(seed=seed, options=market and {"market": market})
     for level in [0, 1, 2] * rounds:
-        env.unwrapped.simulation.buy_unscored(level)
+        env.unwrapped.simulation.buy_batch(level)
     return env.unwrapped.requester.quality()
 
 

@@ -39,7 +39,7 @@ def shares(setting: Setting, seed: int, record: Record) -> dict[str, float]:
     for batch, level in enumerate(record.levels):
         if batch >= fast.opening_batches and batch % EVERY == 0 and env.requester.affordable().all():
             choices.append((level, halfway.choose(env.requester), fast.choose(env.requester)))
-        env.simulation.buy_unscored(int(level))
+        env.simulation.buy_batch(int(level))
     levels = np.transpose(choices)
     poor = (levels == POOR_LEVEL).mean(axis=1)
     return {

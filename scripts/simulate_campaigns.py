@@ -21,7 +21,7 @@ from alp_agents.campaign.reporting.progress import measure_progress
 from alp_bench.analysis.measures import cost_saving, counted
 from alp_bench.analysis.statistics import CURVE_RESAMPLES, mean_estimate, percentile_estimate, resample_counts
 from alp_bench.storage.records import grid
-from alp_gym.buyer.requester import Purchase
+from alp_gym.buyer.ledger import Answers
 from alp_gym.datasets import BUNDLED, load_task
 from alp_gym.learners import make_learner, noisy_label_learner
 from alp_gym.support.seeding import FIRST_TEST_SEED
@@ -71,15 +71,15 @@ class Run:
         requester, agent, size = self.requester, make_agent(self.agent, self.seed), 0
         while requester.affordable().any():
             level = agent.choose(requester)
-            cost = requester.terms.batch_micros(level)
-            affordable = (requester.terms.budget_micros - requester.spent_micros) // cost
+            cost = requester.terms.batch_nanos(level)
+            affordable = (requester.terms.budget_nanos - requester.spent_nanos) // cost
             in_reach = 10 * min(affordable, requester.pool_left // 10)
             bought = int(requester.labels_per_level()[level])
             size = schedule.batch_size(self.rounds, in_reach, size, bought) if self.grows else 10
-            yield requester.spent_micros + size // 10 * cost
+            yield requester.spent_nanos + size // 10 * cost
             for _ in range(size // 10):
                 if requester.affordable()[level]:  # Gold checks may have used the last of the money.
-                    self.simulation.buy_unscored(level)
+                    self.simulation.buy_batch(level)
                     self._check_with_gold(level)
             self.rounds += 1
 
@@ -106,12 +106,12 @@ class Run:
 
     def _check_with_gold(self, level: int) -> None:
         requester, count = self.requester, round(10 * self.gold_share)
-        cost_micros = count * requester.terms.answer_micros(level)
-        if count and requester.spent_micros + cost_micros <= requester.terms.budget_micros:
+        cost_nanos = count * requester.terms.item_nanos(level)
+        if count and requester.spent_nanos + cost_nanos <= requester.terms.budget_nanos:
             rng = np.random.default_rng([self.seed, len(requester.purchases)])
             rows = rng.choice(self.gold, count, replace=False)
-            is_wrong = rng.random(count) > self.simulation.market.quality(requester.share_spent)[level]
-            requester.record(Purchase(level, rows, requester.labels[rows] ^ is_wrong, cost_micros))
+            is_wrong = rng.random(count) > self.simulation.crowd.quality(requester.share_spent)[level]
+            requester.record(level, Answers(rows, requester.labels[rows] ^ is_wrong), cost_nanos)
 
 
 def over_settings(
@@ -235,10 +235,13 @@ def gold(seeds: int = 10, first_seed: int = FIRST_TEST_SEED) -> None:
 
 def _quality_error(run: Run) -> float:
     requester = run.requester
-    shares = np.append(0, requester.spent_after[:-1]) / requester.terms.budget_micros
-    truth = np.array([run.simulation.market.quality(share) for share in shares])
+    shares = np.append(0, requester.batches.spent_after[:-1]) / requester.terms.budget_nanos
+    truth = np.array([run.simulation.crowd.quality(share) for share in shares])
     bought = slice(requester.n_gold, None)
-    errors = label_quality(requester)[bought] - truth[requester.batches[bought], requester.levels[bought]]
+    errors = (
+        label_quality(requester)[bought]
+        - truth[requester.quality().evidence.batches, requester.levels[bought]]
+    )
     return float(np.abs(errors).mean())
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from alp_gym.buyer.ledger import Request
+from alp_gym.buyer.selection import as_request
 from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream
@@ -31,6 +33,13 @@ class Agent(ABC):
     def choose(self, requester: Requester) -> int:
         """An affordable level for the next batch."""
 
+    def request(self, requester: Requester) -> Request:
+        """A source and the items to ask it about. By default, what the action of `choose` buys."""
+        action = self.choose(requester)
+        if (request := as_request(requester, action)) is None:
+            raise InputError(f"{type(self).__name__} chose the action {action}, which can buy nothing now")
+        return request
+
     def stops(self, requester: Requester) -> bool:
         """Whether to keep the rest of the money. The episode loop asks before each choice."""
         return False
@@ -41,7 +50,7 @@ class Agent(ABC):
 
     def rng(self, requester: Requester) -> np.random.Generator:
         """Random numbers for this decision, the same however often it is asked for."""
-        return stream(self.seed, "agent", len(requester.purchases))
+        return stream(self.seed, "agent", len(requester.batches))
 
 
 def affordable_levels(requester: Requester) -> np.ndarray:

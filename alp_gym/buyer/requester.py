@@ -1,184 +1,256 @@
-"""All that a buyer of labels knows: the items, the labels bought, the money, and the model."""
+"""All that a buyer of labels knows: the items, the answers bought, the money, and the model."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from alp_gym.buyer.batches import Batches, Purchase, majority_labels
+from alp_gym.buyer.fusion.base import Fused, Fusion
+from alp_gym.buyer.fusion.vote import MajorityVote
+from alp_gym.buyer.ledger import Answers, Ledger
 from alp_gym.buyer.quality import QualityBelief, believe
-from alp_gym.buyer.terms import Terms
+from alp_gym.buyer.terms import Source, Terms
 from alp_gym.items import Floats, Items, Labels, Rows
 from alp_gym.learners.base import Learner
 from alp_gym.support.metrics import auc
-from alp_gym.support.money import to_dollars
+from alp_gym.support.money import NANOS_PER_MICRO, from_nanos
+from alp_gym.support.seeding import stream
 
-GOLD = -1
-"""In `Requester.levels` and `Requester.batches`, marks a label known to be right."""
-
-
-@dataclass(frozen=True, eq=False)
-class Purchase:
-    """One batch in the ledger: a fused label for each of any number of pool rows."""
-
-    level: int
-    rows: Rows
-    labels: Labels
-    cost_micros: int
+Value = TypeVar("Value")
+Counts = NDArray[np.uint8]
 
 
 class Requester:
-    """A function of its items, terms, learner, gold labels and ledger of purchases.
+    """A function of its items, terms, learner, fusion and ledger. Whatever else it keeps is a cache.
 
-    `rows`, `labels`, `levels` and `batches` describe the training set, one entry per labeled item:
-    gold labels first, then in order of purchase. `batches` indexes `purchases`. A bought label for
-    a gold item is not trained on; it counts in `gold_checks`, as (right, wrong) per purchase.
+    `rows`, `labels` and `levels` have an entry per labeled item: the gold ones, and then in the order
+    of their first answers. `offers` (sources × items) is how many answers each source has for each item,
+    where that is not its `max_answers` throughout.
     """
 
-    _is_fitted: bool
-    _held_out_scores: Floats | None
-    _quality: QualityBelief | None
+    _asked: Counts | None
+    _counted: int
+    _known: dict[Any, Any]
 
     def __init__(
         self,
         items: Items,
         terms: Terms,
         learner: Learner,
-        purchases: Iterable[Purchase] = (),
-        gold: tuple[Rows, Labels] | None = None,
+        *,
+        gold: Answers | None = None,
+        offers: Counts | None = None,
+        seed: int = 0,
     ) -> None:
         self.items = items
         self.terms = terms
         self.payments: Floats = np.array(terms.payments)
-        self._batch_micros = np.array([terms.batch_micros(level) for level in range(len(self.payments))])
-        self._cheapest_micros = int(self._batch_micros.min())
         self._learner = learner
+        self._tie_breaks = stream(seed, "ties").random(len(items))
+        self.fusion: Fusion = MajorityVote(terms, self._tie_breaks)
+        self._batch_nanos = [terms.batch_nanos(level) for level in range(len(terms.sources))]
+        self.batch_costs: Floats = np.array(
+            [from_nanos(max(cost, NANOS_PER_MICRO)) for cost in self._batch_nanos]
+        )
+        """What a whole batch costs at each level, in dollars. Agents divide by it, so it is never 0."""
+        self.batch_costs.flags.writeable = False
+        if offers is None:
+            most = np.array([[source.max_answers] for source in terms.sources], np.uint8)
+            offers = np.broadcast_to(most, (len(most), len(items)))
+        self._offers = offers
+        self._start(gold)
 
-        gold_rows, gold_labels = gold if gold is not None else (np.empty(0), np.empty(0))
-        self.rows: Rows = gold_rows.astype(np.int64)
-        self.labels: Labels = gold_labels.astype(np.uint8)
-        self.n_gold = len(self.rows)
-        self.levels = np.full(self.n_gold, GOLD)
-        self.batches = np.full(self.n_gold, GOLD)
-        self._positions = np.full(len(items), -1)
-        self._positions[self.rows] = np.arange(self.n_gold)
-        self._first_unlabeled = 0
+    def record(self, source: int, answers: Answers, cost_nanos: int) -> None:
+        """Add one purchase to the ledger."""
+        spent = self.spent_nanos
+        self.ledger.append(source, answers, cost_nanos)
+        items, labels = majority_labels(answers, self.n_classes, self._tie_breaks)
+        size = self.terms.batch_items(source)
+        self.batches.extend(source, self.ledger.positions[items], labels, size, spent, cost_nanos)
+        self._known = {}
 
-        self.purchases: list[Purchase] = []
-        self.purchase_levels = np.empty(0, np.int64)
-        self.spent_after = np.empty(0, np.int64)
-        self.gold_checks = np.empty((0, 2), np.int64)
-        self.spent_micros = 0
-        self._refresh()
-        for purchase in purchases:
-            self.record(purchase)
+    def history(self, first: int = 0) -> Iterator[Requester]:
+        """This requester as it was before each purchase, from when it had `first` batches."""
+        earlier = copy.copy(self)
+        earlier._learner = copy.deepcopy(self._learner)
+        earlier._start(self.ledger.gold)
+        for number in range(self.ledger.n_purchases):
+            if len(earlier.batches) >= first:
+                yield earlier
+            earlier.record(*self.ledger.purchase(number))
+
+    def remember(self, name: Any, compute: Callable[[], Value]) -> Value:
+        """What `compute` gives, which is asked once between two purchases."""
+        if name not in self._known:
+            self._known[name] = compute()
+        value: Value = self._known[name]
+        return value
+
+    # The terms and the money.
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self.terms.sources
 
     @property
     def n_levels(self) -> int:
         return len(self.payments)
 
     @property
-    def n_labels(self) -> int:
-        return len(self.rows)
+    def n_classes(self) -> int:
+        return self.terms.n_classes
 
     @property
     def batch_size(self) -> int:
         return self.terms.batch_size
 
     @property
-    def batch_costs(self) -> Floats:
-        """What the next batch would cost at each level, in dollars."""
-        return self._batch_micros * to_dollars(1)
+    def budget(self) -> float:
+        return from_nanos(self.terms.budget_nanos)
 
     @property
-    def budget(self) -> float:
-        return to_dollars(self.terms.budget_micros)
+    def spent_nanos(self) -> int:
+        return self.ledger.spent_nanos
+
+    @property
+    def nanos_left(self) -> int:
+        return self.terms.budget_nanos - self.ledger.spent_nanos
 
     @property
     def spent(self) -> float:
-        return to_dollars(self.spent_micros)
+        return from_nanos(self.spent_nanos)
 
     @property
     def money_left(self) -> float:
-        return to_dollars(self.terms.budget_micros - self.spent_micros)
+        return from_nanos(self.nanos_left)
 
     @property
     def share_spent(self) -> float:
-        return self.spent_micros / self.terms.budget_micros
+        return self.spent_nanos / self.terms.budget_nanos
+
+    # What can be bought.
 
     @property
     def pool_left(self) -> int:
         return len(self.items) - self.n_labels
 
+    def asked(self) -> Counts:
+        """Sources × items: how many answers each has given for each."""
+        if self._asked is None:
+            self._asked = np.zeros(self._offers.shape, np.uint8)
+        new, self._counted = slice(self._counted, None), len(self.ledger)
+        np.add.at(self._asked, (self.ledger.sources[new], self.ledger.items[new]), 1)
+        return self._asked
+
+    def open_to(self, source: int) -> NDArray[np.bool_]:
+        """For each item, whether the source has answers left to give."""
+        more = np.uint8(self.terms.labels_per_item)
+        return self.remember(("open", source), lambda: self.asked()[source] + more <= self._offers[source])
+
+    def items_in_reach(self, source: int) -> int:
+        """How many items the money left can ask the source about."""
+        return self.terms.items_for(source, max(self.nanos_left, 0))
+
     def affordable(self) -> NDArray[np.bool_]:
-        """For each level, whether the money and the pool cover one more batch."""
-        return self._batch_micros <= self._usable_micros
+        """For each level, whether the money and the pool cover one more batch of unlabeled items."""
+        return self.remember("affordable", self._affordable).copy()
 
     def can_buy(self) -> bool:
-        return self._cheapest_micros <= self._usable_micros
+        """Whether any answer at all can still be bought."""
+        if self.terms.whole_batches:
+            return self.pool_left >= self.batch_size and min(self._batch_nanos) <= self.nanos_left
+        return any(
+            self.items_in_reach(source) and self.open_to(source).any() for source in range(self.n_levels)
+        )
+
+    # Views of the ledger.
+
+    @property
+    def rows(self) -> Rows:
+        return self.ledger.rows
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.ledger.rows)
+
+    @property
+    def n_gold(self) -> int:
+        return self.ledger.n_gold
+
+    @property
+    def levels(self) -> Rows:
+        """The source of each item's first answer, and -1 for gold."""
+        return self.ledger.first_sources
+
+    @property
+    def labels(self) -> Labels:
+        return self.fused().labels
+
+    @property
+    def purchases(self) -> list[Purchase]:
+        for number in range(len(self._purchases), self.ledger.n_purchases):
+            source, answers, cost_nanos = self.ledger.purchase(number)
+            labeled = majority_labels(answers, self.n_classes, self._tie_breaks)
+            self._purchases.append(Purchase(source, *labeled, from_nanos(cost_nanos)))
+        return self._purchases
 
     def labels_per_level(self) -> NDArray[np.int64]:
         return np.bincount(self.levels[self.n_gold :], minlength=self.n_levels)
 
-    def next_rows(self) -> Rows:
-        """The next batch: the first items of the pool that have no label."""
-        start = self._first_unlabeled
-        candidates = self._positions[start : self.n_labels + self.batch_size]
-        rows = start + np.flatnonzero(candidates < 0)[: self.batch_size]
-        if len(rows):
-            self._first_unlabeled = int(rows[0])
-        return rows
+    def fused(self) -> Fused:
+        return self.remember("fused", lambda: self.fusion.fuse(self.ledger))
 
-    def record(self, purchase: Purchase) -> None:
-        positions = self._positions[purchase.rows]
-        is_new = positions < 0
-        checked = positions[~is_new]
-        if (checked >= self.n_gold).any():
-            raise ValueError("the ledger already holds a label for a row of this purchase")
-        right = np.count_nonzero(self.labels[checked] == purchase.labels[~is_new])
-        self.gold_checks = np.concatenate([self.gold_checks, [[right, len(checked) - right]]])
+    def probabilities(self) -> Floats:
+        """Labeled items × classes: how likely the fusion finds each class."""
+        return self.remember("probabilities", lambda: self.fusion.probabilities(self.ledger))
 
-        rows = purchase.rows[is_new]
-        self._positions[rows] = np.arange(self.n_labels, self.n_labels + len(rows))
-        self.rows = np.concatenate([self.rows, rows])
-        self.labels = np.concatenate([self.labels, purchase.labels[is_new].astype(np.uint8)])
-        self.levels = np.concatenate([self.levels, np.full(len(rows), purchase.level)])
-        self.batches = np.concatenate([self.batches, np.full(len(rows), len(self.purchases))])
-
-        self.purchases.append(purchase)
-        self.spent_micros += purchase.cost_micros
-        self.purchase_levels = np.concatenate([self.purchase_levels, [purchase.level]])
-        self.spent_after = np.concatenate([self.spent_after, [self.spent_micros]])
-        self._refresh()
+    # The model, and what it says about the sources.
 
     @property
     def model(self) -> Learner:
         """The learner, fitted on every label so far."""
-        if not self._is_fitted:
-            self._learner.fit(self.rows, self.labels)
-            self._is_fitted = True
+        self.remember("model", self._fit)
         return self._learner
 
     def held_out_scores(self) -> Floats:
         """For each labeled item, the score of a model that did not see its label."""
-        if self._held_out_scores is None:
-            self._held_out_scores = self.model.held_out_scores()
-        return self._held_out_scores
+        return self.remember("held out", lambda: self.model.held_out_scores())
 
     def held_out_auc(self) -> float:
         """AUC against the noisy labels, which reads lower than AUC against true ones."""
         return auc(self.labels, self.held_out_scores())
 
     def quality(self) -> QualityBelief:
-        """What the labels so far say about each level's quality now."""
-        if self._quality is None:
-            self._quality = believe(self)
-        return self._quality
+        """What agreement with the model says about each level's quality now."""
+        return self.remember(
+            "quality",
+            lambda: believe(self.batches, self.ledger.gold.labels, self.held_out_scores(), self.terms),
+        )
 
-    def _refresh(self) -> None:
-        has_items = self.pool_left >= self.batch_size
-        self._usable_micros = self.terms.budget_micros - self.spent_micros if has_items else 0
-        self._is_fitted = False
-        self._held_out_scores = self._quality = None
+    def _start(self, gold: Answers | None) -> None:
+        self.ledger = Ledger(len(self.items), gold)
+        self.batches = Batches()
+        self._purchases: list[Purchase] = []
+        self._asked = None
+        self._counted = self.ledger.n_gold
+        self._known = {}
+
+    def _fit(self) -> None:
+        self._learner.fit(self.rows, self.labels)
+
+    def _affordable(self) -> NDArray[np.bool_]:
+        if self.terms.whole_batches:
+            left = self.nanos_left if self.pool_left >= self.batch_size else 0
+            return np.array([cost <= left for cost in self._batch_nanos])
+        unlabeled = self.ledger.positions < 0
+        return np.array(
+            [
+                bool(self.items_in_reach(source) and self.open_to(source)[unlabeled].any())
+                for source in range(self.n_levels)
+            ]
+        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,10 +12,22 @@ from typing import Any
 
 import numpy as np
 
-from alp_gym.items import Column, Items, Task
+from alp_gym.items import MAX_CLASSES, Column, Items, Task
+from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
 
 BUNDLED = ("spam", "mushroom", "pendigits")
+
+
+def task_or_classes(dataset: Any, **columns: Any) -> tuple[Task | None, int]:
+    """The task and its number of classes. There is no task for `synthetic` or, say, `synthetic10`."""
+    generated = re.fullmatch(r"synthetic(\d*)", dataset) if isinstance(dataset, str) else None
+    if generated is None:
+        task = load_task(dataset, **columns)
+        return task, task.n_classes
+    if any(value is not None and np.size(value) for value in columns.values()):
+        raise InputError(f'"{dataset}" has no columns to name with target, positive or exclude')
+    return None, whole_number(int(generated[1] or 2), "a synthetic task's classes", 2, MAX_CLASSES)
 
 
 def load_task(dataset: Any, *, target: Any = None, positive: Any = None, exclude: Iterable[Any] = ()) -> Task:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from alp_gym.items import Items, Task
+from alp_gym.items import Items, Labels, Task
 
 ROWS = (3_000, 12_000)
 COLUMNS = (8, 48)
@@ -15,17 +15,18 @@ SEPARATION = (2.5, 9.0)
 CATEGORY_EDGES = (-1.0, -0.3, 0.3, 1.0)
 
 
-def synthetic_task(rng: np.random.Generator) -> Task:
+def synthetic_task(rng: np.random.Generator, n_classes: int = 2) -> Task:
     """Each class is a few Gaussian clusters; some columns are noise, sparse or categorical."""
     rows, columns = round(_log_uniform(rng, ROWS)), round(_log_uniform(rng, COLUMNS))
-    rare_share = rng.uniform(*RARER_CLASS_SHARE)
-    labels = (rng.random(rows) < rng.choice([rare_share, 1 - rare_share])).astype(np.uint8)
+    labels = _labels(rng, rows, n_classes)
 
     clusters = round(_log_uniform(rng, CLUSTERS_PER_CLASS))
     relevance = rng.exponential(size=columns) ** rng.uniform(0.3, 1.2)
     spread = _log_uniform(rng, SEPARATION) * relevance / np.sqrt(2 * np.sum(relevance**2))
-    centres = (rng.standard_normal((2 * clusters, columns)) * spread).astype(np.float32)
-    cluster = clusters * labels + rng.choice(clusters, rows, p=rng.dirichlet(np.full(clusters, 2.0)))
+    centres = (rng.standard_normal((n_classes * clusters, columns)) * spread).astype(np.float32)
+    cluster = clusters * labels.astype(np.int64) + rng.choice(
+        clusters, rows, p=rng.dirichlet(np.full(clusters, 2.0))
+    )
     values = centres[cluster] + rng.standard_normal((rows, columns), np.float32)
 
     kinds = rng.choice(["dense", "sparse", "categorical"], columns, p=rng.dirichlet([1.0, 0.5, 0.5]))
@@ -33,7 +34,15 @@ def synthetic_task(rng: np.random.Generator) -> Task:
         values[:, column] = np.maximum(values[:, column], rng.uniform(0, 1))
     for column in np.flatnonzero(kinds == "categorical"):
         values[:, column] = sum(values[:, column] > edge for edge in CATEGORY_EDGES)
-    return Task(Items(values, kinds == "categorical"), labels)
+    return Task(Items(values, kinds == "categorical"), labels, tuple(map(str, range(n_classes))))
+
+
+def _labels(rng: np.random.Generator, rows: int, n_classes: int) -> Labels:
+    if n_classes > 2:
+        shares = (rng.dirichlet(np.full(n_classes, 2.0)) + 1 / n_classes) / 2
+        return rng.choice(n_classes, rows, p=shares).astype(np.uint8)
+    rare_share = rng.uniform(*RARER_CLASS_SHARE)
+    return (rng.random(rows) < rng.choice([rare_share, 1 - rare_share])).astype(np.uint8)
 
 
 def _log_uniform(rng: np.random.Generator, bounds: tuple[float, float]) -> float:

@@ -12,8 +12,19 @@ from alp_gym.support.jit import kernel
 Measure = Callable[[Labels, Floats], float]
 
 
+def as_probabilities(scores: Floats) -> Floats:
+    """Items × classes. For two classes, a learner gives only the second's score."""
+    return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
+
+
 def auc(labels: Labels, scores: Floats) -> float:
-    """Area under the ROC curve; 0.5 unless both classes are present."""
+    """Area under the ROC curve; 0.5 unless two classes are present.
+
+    With a column of scores per class, it is the mean over the classes present of each against the rest.
+    """
+    if scores.ndim == 2:
+        by_class = [auc(labels == label, scores[:, label]) for label in np.flatnonzero(np.bincount(labels))]
+        return float(np.mean(by_class or 0.5))
     is_positive = labels.astype(bool)
     return auc_between(scores.compress(~is_positive), scores.compress(is_positive))
 
@@ -25,12 +36,16 @@ def auc_between(negatives: Floats, positives: Floats) -> float:
 
 
 def accuracy(labels: Labels, scores: Floats) -> float:
-    return float(np.mean((scores > 0.5) == labels)) if len(labels) else 0.5
+    return float(np.mean(as_probabilities(scores).argmax(axis=1) == labels)) if len(labels) else 0.5
 
 
 def brier_skill(labels: Labels, scores: Floats) -> float:
     """One less the mean squared error, so that higher is better."""
-    return float(1 - np.mean((scores - labels) ** 2)) if len(labels) else 0.75
+    if not len(labels):
+        return 0.75
+    if scores.ndim == 1:
+        return float(1 - np.mean((scores - labels) ** 2))
+    return float(1 - np.sum((scores - np.eye(scores.shape[1])[labels]) ** 2) / (2 * len(labels)))
 
 
 MEASURES: dict[str, Measure] = {"auc": auc, "accuracy": accuracy, "brier": brier_skill}

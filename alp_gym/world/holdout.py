@@ -7,7 +7,7 @@ import numpy as np
 from alp_gym.items import Rows, Task
 from alp_gym.learners.base import Learner
 from alp_gym.support.errors import InputError
-from alp_gym.support.metrics import auc_between
+from alp_gym.support.metrics import auc, auc_between
 
 HOLDOUT_SHARE = 0.3
 LEAST_ITEMS_PER_CLASS = 5
@@ -19,35 +19,45 @@ def holdout_size(n_items: int) -> int:
 
 
 def check_classes(task: Task) -> None:
-    positives = int(np.count_nonzero(task.labels))
-    negatives = len(task.labels) - positives
-    if min(positives, negatives) < LEAST_ITEMS_PER_CLASS:
+    counts = np.bincount(task.labels, minlength=task.n_classes)
+    if counts.min() < LEAST_ITEMS_PER_CLASS:
         raise InputError(
-            f"the data has {positives} positive and {negatives} negative items; "
-            f"AUC on a holdout needs at least {LEAST_ITEMS_PER_CLASS} of each"
+            f"the class {task.classes[counts.argmin()]!r} has {counts.min()} of the {counts.sum():,} items; "
+            f"AUC on a holdout needs at least {LEAST_ITEMS_PER_CLASS} of each class"
         )
 
 
 def split(task: Task, max_holdout: int, rng: np.random.Generator) -> tuple[Rows, Rows]:
     """The rows of the pool, in order of purchase, and those of the holdout.
 
-    Labels play no part, except that a holdout of one class, which has no AUC, is drawn again.
+    Labels play no part, except that the holdout must have every class.
     """
     size = holdout_size(len(task.labels))
     for _ in range(SPLIT_ATTEMPTS):
         order = rng.permutation(len(task.labels))
+        if task.n_classes > 2:
+            # Among many rare classes, no number of draws would find them all.
+            firsts = np.unique(task.labels[order], return_index=True)[1]
+            order = np.concatenate([order[firsts], np.delete(order, firsts)])
         holdout = order[: min(size, max_holdout)]
-        if 0 < np.count_nonzero(task.labels[holdout]) < len(holdout):
+        counts = np.bincount(task.labels[holdout], minlength=task.n_classes)
+        if counts.all():
             return order[size:], holdout
-    raise InputError(f"one class is too rare to appear in a holdout of {len(holdout)}; raise max_holdout")
+    raise InputError(
+        f"the class {task.classes[counts.argmin()]!r} is too rare to appear in a holdout of {len(holdout)}; "
+        "raise max_holdout"
+    )
 
 
 class Holdout:
     def __init__(self, task: Task, rows: Rows, learner: Learner) -> None:
         self.rows = rows[np.argsort(task.labels[rows], kind="stable")]
-        self._negatives = len(rows) - np.count_nonzero(task.labels[rows])
+        self._labels = task.labels[self.rows]
+        self._negatives = np.count_nonzero(self._labels == 0)
         self._prepared = learner.prepare(task.items.take(self.rows))
 
     def auc(self, model: Learner) -> float:
         scores = model.score(self._prepared)
+        if scores.ndim == 2:
+            return auc(self._labels, scores)
         return auc_between(scores[: self._negatives], scores[self._negatives :])

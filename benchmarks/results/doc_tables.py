@@ -15,7 +15,7 @@ from alp_bench.planning.suites import FAST, SUITES
 from alp_bench.report import tables
 from alp_bench.report.tables import AUC, GAIN, NOTHING, PERCENT, p_values, plain, with_interval
 from alp_bench.storage.store import Store
-from alp_gym.support.money import to_dollars
+from alp_gym.support.money import from_nanos
 
 PAPER_FINDS = {
     "omissions": "worse or alike",
@@ -157,7 +157,7 @@ def _size(results: Results, rows: pd.DataFrame) -> pd.Series:
     settings = results.settings
     datasets = {setting.dataset for setting in settings}
     where = f"{len(settings)} settings" + (f" of {settings[0].dataset}" if len(datasets) == 1 else "")
-    budget = to_dollars(settings[0].terms.budget_micros)
+    budget = from_nanos(settings[0].terms.budget_nanos)
     size = (str(settings[0]) if len(settings) == 1 else where) + " × " + rows["repetitions"].astype(str)
     return size if budget == 150 else size + f", ${budget:.0f}"
 

@@ -11,7 +11,7 @@ from alp_agents import AGENTS, make_agent
 from alp_gym import ENV_ID
 from alp_gym.datasets import load_task
 from alp_gym.items import Items, Task
-from alp_gym.world.crowds.market import Crowd
+from alp_gym.world.crowds.base import Crowd
 from alp_gym.world.holdout import Holdout
 from alp_gym.world.markets import Market
 from alp_gym.world.simulation import Scenario, Simulation

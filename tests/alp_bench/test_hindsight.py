@@ -24,7 +24,7 @@ def make_env(table, market):
 def test_it_follows_the_good_level(table):
     phases = [{"from": 0, "quality": [0.5, 0.5, 1]}, {"from": 0.25, "quality": [0.5, 1, 0.5]}]
     env = make_env(table, phases)
-    assert best_schedule(env.scenario, env.market, 3) == Schedule((0, 0.25), (2, 1))
+    assert best_schedule(env, 3) == Schedule((0, 0.25), (2, 1))
 
 
 @pytest.mark.parametrize("market", ["concave-to-fixed", "fixed-to-asymptotic"])
@@ -33,11 +33,13 @@ def test_the_search_finds_what_playing_every_schedule_from_scratch_finds(table, 
 
     def area(schedule, seed):
         env.reset(seed=seed)
-        return np.trapezoid(trace(env.simulation, schedule, np.multiply(shares, 30e6))[0], shares)
+        return np.trapezoid(trace(env.simulation, schedule, np.multiply(shares, 30e9))[0], shares)
 
     schedules = [Schedule((0, 0.5), levels) for levels in itertools.product(range(3), repeat=2)]
-    areas = {each: area(each, FIRST_SEARCH_SEED) + area(each, FIRST_SEARCH_SEED + 1) for each in schedules}
-    assert areas[best_schedule(env.scenario, env.market, 2)] == max(areas.values())
+    areas = {
+        each.levels: area(each, FIRST_SEARCH_SEED) + area(each, FIRST_SEARCH_SEED + 1) for each in schedules
+    }
+    assert areas[best_schedule(env, 2).levels] == max(areas.values())
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from alp_bench.storage.records import batches_on_grid, grid, make_record
 from alp_gym.buyer.terms import Terms
 from alp_gym.world.markets.schedule import Phase, PhasedMarket
 
-TERMS = Terms.from_dollars([0.1, 0.2], 100)
+TERMS = Terms.of_payments([0.1, 0.2], 100)
 SWITCH = PhasedMarket((Phase(0, (0.9, 0.5)), Phase(0.5, (0.5, 0.9))))
 
 
@@ -43,9 +43,9 @@ def test_area_is_mean_auc_over_the_budget():
     ("budget", "points", "apart"), [(150, 151, 1), (500, 501, 1), (5, 51, 0.1), (1e9, 1001, 1e6)]
 )
 def test_the_grid_is_a_dollar_apart_within_limits(budget, points, apart):
-    spends = grid(Terms.from_dollars([0.02, 0.1], budget))
+    spends = grid(Terms.of_payments([0.02, 0.1], budget))
     assert len(spends) == points
-    assert set(np.diff(spends)) == {apart * 1_000_000}
+    assert set(np.diff(spends)) == {apart * 1_000_000_000}
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
@@ -53,7 +53,7 @@ def test_the_grid_is_a_dollar_apart_within_limits(budget, points, apart):
 def test_a_grid_point_holds_the_batches_that_it_could_pay_for(levels):
     cents = np.cumsum([(20, 140, 250)[level] for level in levels])
     expected = [sum(cents <= 100 * dollars) for dollars in range(151)]
-    assert batches_on_grid(Terms.from_dollars([0.02, 0.14, 0.25], 150), levels).tolist() == expected
+    assert batches_on_grid(Terms.of_payments([0.02, 0.14, 0.25], 150), levels).tolist() == expected
 
 
 def test_measures_after_a_change():

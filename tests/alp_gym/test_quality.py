@@ -4,15 +4,15 @@ import pytest
 from scipy.stats import binom
 
 from alp_gym import ENV_ID
+from alp_gym.buyer.ledger import Answers
 from alp_gym.buyer.quality.tracking import QUALITIES
-from alp_gym.buyer.requester import Purchase, Requester
 
 
 def bought(levels, seed, **keywords):
     env = gym.make(ENV_ID, warm_start=0, **keywords).unwrapped
     env.reset(seed=seed)
     for level in levels:
-        env.simulation.buy_unscored(level)
+        env.simulation.buy_batch(level)
     return env
 
 
@@ -42,15 +42,9 @@ def test_a_change_is_noticed_and_dated():
 def test_gold_checks_give_the_binomial_posterior():
     lived = bought([], 0, gold_labels=40).requester
     answers = lived.labels ^ (np.arange(40) < 9)
-    checked = Requester(
-        lived.items,
-        lived.terms,
-        lived.model,
-        [Purchase(0, lived.rows, answers, 0)],
-        (lived.rows, lived.labels),
-    )
+    lived.record(0, Answers(lived.rows, answers), 0)
     expected = binom.pmf(31, 40, QUALITIES)
-    np.testing.assert_allclose(checked.quality().probabilities[0], expected / expected.sum(), atol=1e-5)
+    np.testing.assert_allclose(lived.quality().probabilities[0], expected / expected.sum(), atol=1e-5)
 
 
 def test_one_huge_batch_does_not_underflow():

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -5,8 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+import alp_gym.buyer
 from alp_gym import ENV_ID
-from alp_gym.buyer.requester import Purchase, Requester
+from alp_gym.buyer.ledger import Answers
+from alp_gym.buyer.requester import Requester
+from alp_gym.buyer.selection import unlabeled_items
 from alp_gym.buyer.terms import Terms
 from alp_gym.datasets import load_task
 from alp_gym.learners import make_learner
@@ -15,43 +21,62 @@ from alp_gym.support.metrics import auc
 from alp_gym.world.simulation import learner_seed
 
 
-def small_requester(**keywords):
+def small_requester(*purchases, gold=None):
     items = load_task("spam").items.take(np.arange(12))
-    terms = Terms.from_dollars([0.1, 0.2], 5, batch_size=4, fee=0.2)
-    return Requester(items, terms, make_learner("forest", items, 0), **keywords)
+    terms = Terms.of_payments([0.12, 0.24], 5, batch_size=4)
+    requester = Requester(items, terms, make_learner("forest", items, 0), gold=gold)
+    for rows, labels in purchases:
+        requester.record(0, Answers(np.array(rows, np.int64), np.array(labels, np.int64)), 480_000_000)
+    return requester
 
 
-def purchase(rows, labels, level=0):
-    return Purchase(level, np.array(rows, np.int64), np.array(labels, np.uint8), 480_000)
-
-
-def test_a_requester_is_rebuilt_from_its_ledger():
-    env = gym.make(ENV_ID)
+@pytest.mark.parametrize("keywords", [{}, {"labels_per_item": 2, "gold_labels": 5, "budget": 300}])
+def test_a_requester_is_rebuilt_from_its_ledger(keywords):
+    env = gym.make(ENV_ID, **keywords)
     env.reset(seed=3)
     for action in [0, 1, 2, 0, 0] * 12:
         observation, *_ = env.step(action)
     lived = env.unwrapped.requester
     learner = make_learner("forest", lived.items, learner_seed(3))
-    rebuilt = Requester(lived.items, lived.terms, learner, lived.purchases)
+    rebuilt = Requester(lived.items, lived.terms, learner, gold=lived.ledger.gold, seed=3)
+    for number in range(lived.ledger.n_purchases):
+        rebuilt.record(*lived.ledger.purchase(number))
     np.testing.assert_array_equal(observe(rebuilt), observation)
-    np.testing.assert_array_equal(rebuilt.next_rows(), lived.next_rows())
+    assert len(lived.ledger) == 690 * lived.terms.labels_per_item + lived.n_gold
 
 
 def test_batches_may_have_any_size_and_leave_gaps():
-    requester = small_requester(purchases=[purchase([0, 2, 9], [0, 1, 1]), purchase([], [])])
-    assert requester.next_rows().tolist() == [1, 3, 4, 5]
+    requester = small_requester(([0, 2, 9], [0, 1, 1]), ([], []))
+    assert unlabeled_items(requester, 0, 4).tolist() == [1, 3, 4, 5]
     assert (requester.spent, requester.pool_left) == (0.96, 9)
     assert requester.batch_costs.tolist() == [0.48, 0.96]
-    with pytest.raises(ValueError, match="already holds"):
-        requester.record(purchase([2], [1]))
+
+
+def test_later_answers_outvote_an_items_first():
+    requester = small_requester(([5, 2], [0, 1]), ([5, 7, 5], [1, 0, 1]))
+    assert (requester.rows.tolist(), requester.labels.tolist()) == ([5, 2, 7], [1, 1, 0])
+    second = requester.purchases[1]
+    assert (second.level, second.rows.tolist(), second.labels.tolist(), second.cost) == (
+        0,
+        [5, 7],
+        [1, 0],
+        0.48,
+    )
 
 
 def test_labels_bought_for_gold_items_are_checks():
-    gold = np.array([0, 1, 2]), np.array([1, 1, 0])
-    requester = small_requester(gold=gold, purchases=[purchase([0, 1, 2, 3], [1, 0, 0, 1])])
+    requester = small_requester(([0, 1, 2, 3], [1, 0, 0, 1]), gold=Answers(np.arange(3), np.array([1, 1, 0])))
     assert requester.labels.tolist() == [1, 1, 0, 1]
-    assert requester.gold_checks.tolist() == [[2, 1]]
+    assert requester.quality().evidence.gold_checks.tolist() == [[2, 1]]
     assert requester.labels_per_level().tolist() == [1, 0]
+
+
+def test_the_buyers_side_imports_nothing_of_the_hidden_one():
+    sources = list(Path(alp_gym.buyer.__file__).parent.rglob("*.py"))
+    assert len(sources) > 5
+    assert [
+        path.name for path in sources if re.search(r"(from|import) alp_gym\.world", path.read_text())
+    ] == []
 
 
 def test_observation_features_mean_what_they_are_called():

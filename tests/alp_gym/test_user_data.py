@@ -92,7 +92,7 @@ def test_an_id_column_is_noticed_and_changes_nothing(plain, tmp_path):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (np.arange(200) < 2, "2 positive and 198 negative"),
+        (np.arange(200) < 2, "the class '1' has 2 of the 200 items"),
         (np.ones(200), "only one class, '1'"),
         (np.arange(200) % 3, "3 classes: '0', '1', '2'.*`positive`"),
         (np.where(np.arange(200) == 17, np.nan, Y[:200]), "row 17, column 'y': an empty cell"),

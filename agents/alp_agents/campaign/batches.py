@@ -13,7 +13,7 @@ from alp_agents.campaign import schedule
 from alp_agents.campaign.storage.database import Database
 from alp_agents.campaign.storage.ledger import Ledger
 from alp_agents.campaign.storage.pool import load_cells
-from alp_gym.support.money import to_dollars
+from alp_gym.support.money import NANOS_PER_MICRO, from_micros
 from alp_gym.support.seeding import stream
 
 
@@ -39,7 +39,8 @@ def open_batch(database: Database, ledger: Ledger) -> int | None:
     if agent.stops(requester):
         return None
     level = agent.choose(requester)
-    answer_micros = requester.terms.answer_micros(level)
+    payment_micros = requester.sources[level].price_nanos // NANOS_PER_MICRO
+    answer_micros = settings.answer_micros(payment_micros)
     affordable = ledger.micros_left // (answer_micros * settings.labels_per_item)
     size = settings.batch_size or schedule.batch_size(
         ledger.rounds - settings.rounds_rewound,
@@ -53,7 +54,6 @@ def open_batch(database: Database, ledger: Ledger) -> int | None:
     items = _next_items(database, ledger, min(size, affordable - len(checks))) + checks
     if checks:  # Workers must not be able to tell them by their place.
         stream(settings.seed, "gold places", number).shuffle(items)
-    payment_micros = requester.terms.payment_micros[level]
     insert_batch(database, number, payment_micros, answer_micros, agent.explain(requester), items)
     return number
 
@@ -78,11 +78,11 @@ def load_batch(database: Database, ledger: Ledger, number: int, is_new: bool) ->
     (reason,) = database.execute("SELECT reason FROM batches WHERE batch = ?", [number]).fetchone()
     return Batch(
         number,
-        to_dollars(int(batch["payment_micros"])),
+        from_micros(int(batch["payment_micros"])),
         reason,
         load_cells(database, postings["item"][(postings["batch"] == number) & (postings["awaited"] > 0)]),
         ledger.settings.labels_per_item,
-        to_dollars(int(batch["awaited"] * batch["answer_micros"])),
+        from_micros(int(batch["awaited"] * batch["answer_micros"])),
         is_new,
     )
 

@@ -25,7 +25,7 @@ from alp_gym.buyer.terms import Terms
 from alp_gym.learners import LEARNERS, noisy_label_learner
 from alp_gym.support.checks import number_between, one_of, whole_number
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import to_dollars, to_micros
+from alp_gym.support.money import NANOS_PER_MICRO, from_micros, to_micros
 
 if TYPE_CHECKING:
     from alp_agents.campaign.reporting.status import Status
@@ -68,18 +68,18 @@ class Campaign:
     ) -> Campaign:
         names = two_classes(classes)
         size = SMALLEST_BATCH if batch_size is None else batch_size
-        terms = Terms.from_dollars(payments, budget, size, labels_per_item, fee)
+        terms = Terms.of_payments(payments, budget, size, labels_per_item)
         if number_between(gold_share, "gold_share", 0, 0.5) and gold is None:
             raise InputError("gold_share needs gold labels")
         table = pool.read_items(items, id_column, as_list(exclude), keep_order)
         learner, usual_options = noisy_label_learner(table.items) if learner is None else (learner, {})
         settings = Settings(
             classes=names,
-            payment_micros=sorted(terms.payment_micros),
-            budget_micros=terms.budget_micros,
+            payment_micros=sorted(source.price_nanos // NANOS_PER_MICRO for source in terms.sources),
+            budget_micros=terms.budget_nanos // NANOS_PER_MICRO,
             batch_size=batch_size and terms.batch_size,
             labels_per_item=terms.labels_per_item,
-            fee=terms.fee,
+            fee=number_between(fee, "fee", 0, 10),
             gold_share=float(gold_share),
             agent=os.path.abspath(agent) if agent not in AGENTS and os.path.exists(agent) else str(agent),
             agent_options=storable(agent_options, "agent_options"),
@@ -167,10 +167,8 @@ class Campaign:
                 *(to_micros(price, "a payment") for price in as_list(payments)),
             }
             budget_micros = settings.budget_micros + (0 if money is None else to_micros(money, "money"))
-            terms = Terms.from_dollars(map(to_dollars, sorted(prices)), to_dollars(budget_micros))
-            settings = replace(
-                settings, payment_micros=list(terms.payment_micros), budget_micros=budget_micros
-            )
+            Terms.of_payments(map(from_micros, sorted(prices)), from_micros(budget_micros))
+            settings = replace(settings, payment_micros=sorted(prices), budget_micros=budget_micros)
             if items is not None:
                 pool.with_more_items(database, items).save(database, settings.seed)
 

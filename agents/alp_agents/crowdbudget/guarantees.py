@@ -14,7 +14,7 @@ from scipy.special import betainc
 from alp_agents.crowdbudget.greedy import MAX_RESPONSES, Greedy
 from alp_agents.crowdbudget.problem import Floats, Integers, check_budget, check_costs, check_guess
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import MAX_DOLLARS, MICROS_PER_DOLLAR, to_dollars
+from alp_gym.support.money import MAX_DOLLARS, MICROS_PER_DOLLAR, from_micros
 
 
 def error_chances(responses: ArrayLike, accuracy: ArrayLike) -> Floats:
@@ -90,7 +90,7 @@ def smallest_budget(costs: ArrayLike, errors: float, accuracy: float) -> float:
             f"{errors:g} expected errors are out of reach at an accuracy of {accuracy:g}, "
             f"with at most {MAX_RESPONSES:,} responses a task and ${MAX_DOLLARS:,}"
         )
-    return to_dollars(budgets[bisect.bisect_left(budgets, True, key=is_enough)])
+    return from_micros(budgets[bisect.bisect_left(budgets, True, key=is_enough)])
 
 
 def _check_responses(responses: ArrayLike) -> Integers:

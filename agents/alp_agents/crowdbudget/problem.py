@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import MAX_DOLLARS, MICROS_PER_DOLLAR, format_dollars, to_dollars, to_micros
+from alp_gym.support.money import MAX_DOLLARS, MICROS_PER_DOLLAR, format_dollars, from_micros, to_micros
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -16,7 +16,7 @@ FLOAT_NOISE = 1e-14
 
 
 def is_amount(dollars: Floats) -> NDArray[np.bool_]:
-    return (dollars >= to_dollars(1)) & (dollars <= MAX_DOLLARS)
+    return (dollars >= from_micros(1)) & (dollars <= MAX_DOLLARS)
 
 
 def check_costs(costs: ArrayLike) -> Integers:
@@ -44,8 +44,8 @@ def check_budget(budget: float, costs: Integers) -> int:
         micros -= 1
     if micros < costs.min():
         raise InputError(
-            f"a budget of {format_dollars(to_dollars(micros))} buys nothing: "
-            f"the cheapest response costs {format_dollars(to_dollars(int(costs.min())))}"
+            f"a budget of {format_dollars(from_micros(micros))} buys nothing: "
+            f"the cheapest response costs {format_dollars(from_micros(int(costs.min())))}"
         )
     return micros
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from alp_agents.crowdbudget.guarantees import expected_errors
 from alp_agents.crowdbudget.problem import Floats, Integers, check_costs
-from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.support.money import format_dollars, from_micros
 from alp_gym.tables.names import listing
 
 _OTHER_ACCURACIES = (0.7, 0.8, 0.9)
@@ -18,12 +18,12 @@ def describe(plan: Integers, ids: pd.Series, costs: Floats, budget: float, accur
     lines = [
         f"Tasks: {len(plan):,}",
         f"Responses: {plan.sum():,}, from {plan.min():,} to {plan.max():,} a task",
-        f"Cost: {format_dollars(to_dollars(int(plan @ micros)))} of {format_dollars(budget)}",
+        f"Cost: {format_dollars(from_micros(int(plan @ micros)))} of {format_dollars(budget)}",
         f"Expected errors: {_count(errors)} ({errors / len(plan):.2%} of tasks), "
         f"if a response is right with chance {accuracy:g} (--accuracy)",
     ]
     if (skipped := plan == 0).any():
-        one_each = to_dollars(round(micros.sum(dtype=np.float64)))
+        one_each = from_micros(round(micros.sum(dtype=np.float64)))
         examples = listing(ids[skipped].tolist(), 5)
         remedy = (
             "--allocator equal-responses gives every task one"

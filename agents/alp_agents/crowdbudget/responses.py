@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 
 from alp_gym.buyer.fusion.vote import majority_vote
@@ -29,7 +30,8 @@ def fuse(responses: pd.DataFrame, method: str | FusionMethod = "majority", *, se
     else:
         votes = table.groupby("task", sort=False, observed=True)["label"].agg(["sum", "size"])
         tie_breaks = stream(seed, "ties").random(len(votes))
-        labels = pd.Series(majority_vote(votes["sum"], votes["size"], tie_breaks), votes.index)
+        by_class = np.column_stack([votes["size"] - votes["sum"], votes["sum"]])
+        labels = pd.Series(majority_vote(by_class, tie_breaks), votes.index)
     labels = labels.reindex(pd.Index(responses["task"].unique(), name="task"))
     if len(unlabeled := labels.index[~labels.isin([0, 1])]):
         raise InputError(f"the fusion method gave task {unlabeled[0]} no label of 0 or 1")

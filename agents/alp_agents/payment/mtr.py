@@ -27,8 +27,8 @@ class AlpMtr(OmissionAgent):
         whole_number(self.threads, "threads", 1)
 
     def performances(self, requester: Requester, omissions: list[Rows], rng: np.random.Generator) -> Floats:
-        model = requester.model
-        scores = np.empty((self.repeats, len(omissions), requester.n_labels))
+        model, classes = requester.model, [requester.n_classes] * (requester.n_classes > 2)
+        scores = np.empty((self.repeats, len(omissions), requester.n_labels, *classes))
         # Omissions that share their folds go to the learner together, so that it can share their work.
         size = 1 if self.reshuffle_folds else len(omissions)
         jobs = [

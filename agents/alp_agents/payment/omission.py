@@ -96,7 +96,7 @@ class OmissionAgent(Agent):
 
     def estimate(self, requester: Requester) -> tuple[float, Floats]:
         """The model's estimated performance, and each level's EPI."""
-        state = (self.seed, id(requester), requester.labels.tobytes(), requester.purchase_levels.tobytes())
+        state = (self.seed, id(requester), requester.labels.tobytes(), requester.batches.levels.tobytes())
         if self._cache is None or self._cache[0] != state:
             rng = self.rng(requester)
             omissions = [NO_ROWS]
@@ -115,15 +115,15 @@ class OmissionAgent(Agent):
         return self._measure(requester.labels[kept], scores[kept])
 
     def _is_opening(self, requester: Requester) -> bool:
-        if self.gold and not 0 < requester.labels[: requester.n_gold].sum() < requester.n_gold:
+        if self.gold and len(np.unique(requester.ledger.gold.labels)) < 2:
             raise InputError("gold=True needs gold labels of both classes, such as gold_labels=100")
-        return len(requester.purchases) < self.opening_batches
+        return len(requester.batches) < self.opening_batches
 
     def _neglected(self, requester: Requester) -> Rows:
         """Affordable levels without a batch's worth of labels or, under regulation, a recent batch."""
         neglected = requester.labels_per_level() < requester.batch_size
         if self.regulation is not None:
-            recent = requester.purchase_levels[-self.regulation :]
+            recent = requester.batches.levels[-self.regulation :]
             neglected |= np.bincount(recent, minlength=requester.n_levels) == 0
         return np.flatnonzero(neglected & requester.affordable())
 

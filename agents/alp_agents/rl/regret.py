@@ -39,8 +39,8 @@ class RegretReward(gymnasium.Wrapper[Observation, Any, Observation, Any]):
         self._simulation: Simulation = self.env.get_wrapper_attr("simulation")
         requester = self._simulation.requester
         self._signal = float(requester.n_gold)
-        spent_before = np.append(0, requester.spent_after) / requester.terms.budget_micros
-        for level, share in zip(requester.purchase_levels, spent_before, strict=False):
+        spent_before = np.append(0, requester.ledger.spent_after) / requester.terms.budget_nanos
+        for level, share in zip(requester.ledger.purchase_sources, spent_before, strict=False):
             self._signal += requester.batch_size * self._margins(share)[level]
         return observation, info
 
@@ -57,7 +57,7 @@ class RegretReward(gymnasium.Wrapper[Observation, Any, Observation, Any]):
     def _margins(self, share_spent: float) -> Floats:
         """2q − 1 for each level's labels, after the majority vote."""
         majority = (self._simulation.requester.terms.labels_per_item + 1) // 2
-        return 2 * betainc(majority, majority, self._simulation.market.quality(share_spent)) - 1
+        return 2 * betainc(majority, majority, self._simulation.crowd.quality(share_spent)) - 1
 
 
 def choice_values(requester: Requester, signal: float, margins: Floats) -> Floats:

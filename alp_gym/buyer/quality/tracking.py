@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.buyer.quality.calibration import SCORE_BINS
-from alp_gym.items import Floats, Labels, Rows
+from alp_gym.items import Floats, Rows
 from alp_gym.support.jit import kernel, part
 
 QUALITY_STEP = 0.04
@@ -26,10 +25,10 @@ Singles = NDArray[np.float32]
 
 
 class Evidence(NamedTuple):
-    """The first three have an entry per bought label, and the others one per purchase."""
+    """The first three have an entry per bought label, and the others one per batch."""
 
     bins: Rows
-    labels: Labels
+    labels: Rows
     batches: Rows
     levels: Rows
     shares_spent: Floats
@@ -64,7 +63,7 @@ def track(
         for check in range(checks):
             # Right and wrong answers are interleaved, since a long run of either would hit the floor.
             is_right = (check + 1) * right // checks > check * right // checks
-            _observe(belief, leans[SCORE_BINS + 1], is_right)
+            _observe(belief, leans[-1 if is_right else -2], 1)
             _rescale(belief, weights, totals)
         _rescale(belief, weights, totals)
     for level in range(len(beliefs)):

@@ -21,6 +21,8 @@ __all__ = ["CURVES", "DRAWN", "Market", "make_market"]
 
 
 def make_market(spec: Any, payments: Sequence[float], rng: np.random.Generator) -> Market:
+    if isinstance(spec, Market):
+        return spec
     if isinstance(spec, str):
         if spec in DRAWN:
             return DRAWN[spec](payments, rng)

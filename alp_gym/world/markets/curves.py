@@ -10,7 +10,7 @@ import numpy as np
 
 from alp_gym.support.checks import number_between
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import format_dollars, to_dollars, to_micros
+from alp_gym.support.money import format_dollars, from_micros, to_micros
 
 CURVES: dict[str, Callable[[float], float]] = {
     "asymptotic": lambda cents: 1 - 1 / cents,
@@ -32,7 +32,7 @@ def measured_quality(table: Any, payments: Sequence[float]) -> tuple[float, ...]
     """Interpolate between a user's prices and accuracies: a dict, a DataFrame or a table's path."""
     points: dict[float, float] = {}
     for price, quality in table.items() if isinstance(table, Mapping) else _read_points(table):
-        price = to_dollars(to_micros(price, "a price in the market's table"))
+        price = from_micros(to_micros(price, "a price in the market's table"))
         if price in points:
             raise InputError(f"the market's table gives {format_dollars(price)} more than once")
         points[price] = number_between(quality, f"the accuracy at {format_dollars(price)}", 0, 1)

@@ -11,7 +11,7 @@ from alp_agents.crowdbudget.problem import Floats, Integers, check_guess
 from alp_bench.analysis.statistics import holm
 from alp_gym.support.checks import number_between, whole_number
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import to_dollars, to_micros
+from alp_gym.support.money import from_micros, to_micros
 from alp_gym.support.seeding import FIRST_TEST_SEED, stream
 
 OURS = "greedy"
@@ -60,9 +60,9 @@ def measure(accuracies: Floats, settings: Settings) -> Floats:
     for repetition in range(settings.repetitions):
         seed = settings.first_seed + repetition
         micros = settings.draw_costs(len(accuracies), seed)
-        costs = micros * to_dollars(1)
+        costs = micros * from_micros(1)
         for row, multiple in enumerate(settings.budgets):
-            budget = to_dollars(round(multiple * micros.sum(dtype=np.float64)))
+            budget = from_micros(round(multiple * micros.sum(dtype=np.float64)))
             for column, allocator in enumerate(ALLOCATORS):
                 plan = allocate(costs, budget, allocator, accuracy=settings.accuracy, seed=seed)
                 errors[row, column, repetition] = error_chances(plan, accuracies).mean()

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from alp_bench.storage.records import AUC_UNITS, Record, grid, spends
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
-from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.support.money import format_dollars, from_nanos
 from alp_gym.world.markets import Market
 
 BATCHES_TO_SETTLE = 3
@@ -44,7 +44,7 @@ def episode_measures(
     measures = {
         "area": area(record.curve.astype(np.float64)),
         "final_auc": record.curve[-1] / AUC_UNITS,
-        "spent": to_dollars(int(spends(terms, record.levels)[-1])),
+        "spent": from_nanos(int(spends(terms, record.levels)[-1])),
         "labels": batches * terms.batch_size,
         "ms_per_decision": 1000 * record.seconds_deciding / max(batches, 1),
         **{f"paid {format_dollars(price)}": share for price, share in zip(terms.payments, paid, strict=True)},
@@ -63,13 +63,13 @@ def _against_hindsight(record: Record, hindsight: Record, terms: Terms, market: 
         measures["best_decisions"] = float(
             np.mean(record.levels[known] == hindsight.levels[best_batches[known]])
         )
-    jumps = [jump * terms.budget_micros for jump in market.jumps() if jump < 1]
+    jumps = [jump * terms.budget_nanos for jump in market.jumps() if jump < 1]
     if jumps:
         gap = (hindsight.curve - record.curve).astype(np.float64)
         measures["area_lost"] = area(gap, int(np.searchsorted(grid(terms), jumps[0])))
 
     delays = []
-    for jump, end in pairwise([*jumps, terms.budget_micros]):
+    for jump, end in pairwise([*jumps, terms.budget_nanos]):
         first = int(np.searchsorted(best_starts, jump))
         if first < len(hindsight.levels) and hindsight.levels[first] != hindsight.levels[first - 1]:
             is_best = record.levels[(starts >= jump) & (starts < end)] == hindsight.levels[first]

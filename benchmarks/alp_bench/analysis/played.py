@@ -12,6 +12,7 @@ from alp_bench.storage.records import Record, grid
 from alp_bench.storage.store import Store
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
+from alp_gym.support.money import from_micros
 from alp_gym.support.seeding import stream
 from alp_gym.world.markets import Market, make_market
 
@@ -30,7 +31,9 @@ class PlayedSetting:
 
     @classmethod
     def read(cls, described: dict[str, Any], entries: dict[str, list[str]], store: Store) -> PlayedSetting:
-        terms = Terms(**described["terms"])
+        stored = described["terms"]
+        prices, budget = map(from_micros, stored["payment_micros"]), from_micros(stored["budget_micros"])
+        terms = Terms.of_payments(prices, budget, stored["batch_size"], stored["labels_per_item"])
         first_seed = described["first_seed"]
 
         def by_repetition(agent: str) -> dict[int, Record]:
@@ -65,5 +68,5 @@ class PlayedSetting:
 
     @cached_property
     def _qualities(self) -> Floats:
-        shares = grid(self.terms) / self.terms.budget_micros
+        shares = grid(self.terms) / self.terms.budget_nanos
         return np.array([[market.quality(share) for share in shares] for market in self.markets])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from alp_bench.planning.entries import Entry, hindsight_entry, make_entries
@@ -15,6 +15,7 @@ from alp_gym import BEHAVIOUR_VERSION
 from alp_gym.buyer.terms import Terms
 from alp_gym.support.checks import one_of, whole_number
 from alp_gym.support.errors import InputError
+from alp_gym.support.money import NANOS_PER_MICRO
 from alp_gym.support.seeding import FIRST_TEST_SEED
 from alp_gym.world.markets import Market
 
@@ -60,7 +61,12 @@ class Plan:
             "key": setting.key,
             "first_seed": seeds[0],
             "published_saving": setting.published_saving,
-            "terms": asdict(terms),
+            "terms": {
+                "payment_micros": [source.price_nanos // NANOS_PER_MICRO for source in terms.sources],
+                "budget_micros": terms.budget_nanos // NANOS_PER_MICRO,
+                "batch_size": terms.batch_size,
+                "labels_per_item": terms.labels_per_item,
+            },
             "markets": [_phases(setting.market_for(seed, terms.payments), terms) for seed in seeds],
         }
 
@@ -111,5 +117,5 @@ def _phases(market: Market, terms: Terms) -> Any:
     """A user's function is sampled, so that a report can be rebuilt without it."""
     if not callable(spec := market.spec()):
         return spec
-    shares = (grid(terms) / terms.budget_micros).tolist()
+    shares = (grid(terms) / terms.budget_nanos).tolist()
     return [{"from": share, "quality": market.quality(share).tolist(), "drift": True} for share in shares]

@@ -56,12 +56,13 @@ def make_settings(datasets: Any, markets: Any, keywords: Mapping[str, Any]) -> l
     named_datasets, named_markets = _by_name(datasets, "dataset"), _by_name(markets, "market")
     settings = []
     for dataset_name, dataset in named_datasets.items():
-        scenario = LabelMarketEnv(dataset=dataset, warm_start=0, **keywords).scenario
+        env = LabelMarketEnv(dataset=dataset, warm_start=0, **keywords)
+        scenario = env.scenario
         conditions = (
             BEHAVIOUR_VERSION,
             scenario.task.digest() if scenario.task else dataset,
             asdict(scenario.terms),
-            [scenario.error_kinds, scenario.gold_labels, scenario.max_holdout],
+            [env.supply.error_kinds, scenario.gold_labels, scenario.max_holdout],
             value_key([scenario.learner, scenario.learner_options]),
             # A user's pipeline may pick columns by name, which the data's digest leaves out.
             None

@@ -19,11 +19,11 @@ from alp_bench.analysis.statistics import mean_margin
 from alp_bench.planning.players import HINDSIGHT
 from alp_bench.storage.records import AUC_UNITS, batches_on_grid, grid, spends
 from alp_gym.items import Floats
-from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.support.money import format_dollars, from_nanos
 
 # Okabe and Ito's colours, and three more.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C564B", "#6A3D9A", "#999933")
-DOLLAR = to_dollars(1)
+DOLLAR = from_nanos(1)
 PANELS_ACROSS = 3
 LEGEND_CHARACTERS_PER_INCH = 11
 
@@ -102,7 +102,7 @@ def label_quality_figure(results: Results) -> Figure:
     """The mean of the market's true quality over the labels bought so far."""
 
     def quality(setting: PlayedSetting, levels: np.ndarray, repetition: int) -> Floats:
-        shares = spends(setting.terms, levels)[:-1] / setting.terms.budget_micros
+        shares = spends(setting.terms, levels)[:-1] / setting.terms.budget_nanos
         bought = setting.quality_at(repetition, shares)[np.arange(len(levels)), levels]
         so_far = np.append(np.nan, np.cumsum(bought) / np.arange(1, len(levels) + 1))
         return so_far[batches_on_grid(setting.terms, levels)]
@@ -160,7 +160,7 @@ def _panels(
     for index, setting in enumerate(settings):
         axes = figure.add_subplot(down, across, index + 1)
         axes.set_title(str(setting), fontsize=11, parse_math=False)
-        axes.set_xlim(0, to_dollars(setting.terms.budget_micros))
+        axes.set_xlim(0, from_nanos(setting.terms.budget_nanos))
         axes.set_xlabel("Spend ($)" if index + across >= len(settings) else "")
         axes.set_ylabel("" if index % across else label)
         axes.ticklabel_format(useOffset=False)

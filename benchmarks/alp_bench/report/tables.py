@@ -11,7 +11,7 @@ import pandas as pd
 from alp_bench.analysis.results import Results
 from alp_bench.analysis.statistics import LEAST_TO_RESAMPLE
 from alp_bench.planning.players import HINDSIGHT
-from alp_gym.support.money import format_dollars, to_dollars
+from alp_gym.support.money import format_dollars, from_nanos
 from alp_gym.support.seeding import FIRST_TEST_SEED
 
 PERCENT, AUC, GAIN = ".1%", ".4f", "+.4f"
@@ -49,7 +49,7 @@ def about(results: Results) -> str:
     seeds = "test" if first.first_seed >= FIRST_TEST_SEED else "tuning"
     return (
         f"{count} setting{'s' * (count > 1)}, on {seeds} seeds from {first.first_seed:,}, with a budget of "
-        f"{format_dollars(to_dollars(first.terms.budget_micros))} and payments of "
+        f"{format_dollars(from_nanos(first.terms.budget_nanos))} and payments of "
         f"{', '.join(map(format_dollars, first.terms.payments))}. Brackets hold 95% intervals."
     )
 

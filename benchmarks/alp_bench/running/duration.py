@@ -42,7 +42,7 @@ def _episode_seconds(agent: AlpMtr, setting: Setting) -> float:
 
     env.reset(seed=0)
     for level in levels[: agent.opening_batches + decisions // 2]:
-        env.simulation.buy_unscored(level)
+        env.simulation.buy_batch(level)
     env.simulation.score()
     started = time.perf_counter()
     replace(agent, repeats=1).estimate(env.requester)

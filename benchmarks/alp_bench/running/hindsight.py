@@ -11,11 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from alp_agents.base import Agent
 from alp_agents.payment.constant import Constant
 from alp_bench.storage.records import trace
 from alp_gym.buyer.requester import Requester
+from alp_gym.env import LabelMarketEnv
 from alp_gym.world.markets import Market
-from alp_gym.world.simulation import Scenario, Simulation
+from alp_gym.world.simulation import Simulation
 
 FIRST_SEARCH_SEED = 2**61
 # A drawn market needs a search for each repetition; any other needs one for all.
@@ -27,13 +29,13 @@ BEAM = 3
 SCORED_SHARES = (0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 0.75)
 
 
-@dataclass(frozen=True)
-class Schedule:
+@dataclass
+class Schedule(Agent):
     starts: tuple[float, ...]
     """The share of the budget at which each level takes over."""
     levels: tuple[int, ...]
 
-    def __call__(self, requester: Requester) -> int:
+    def choose(self, requester: Requester) -> int:
         level = self.levels[bisect.bisect_right(self.starts, requester.share_spent) - 1]
         return level if requester.affordable()[level] else Constant(level=level).choose(requester)
 
@@ -58,9 +60,10 @@ def segment_starts(market: Market) -> list[float]:
     return starts if is_steady else sorted({*starts, *(np.arange(DRIFT_SEGMENTS) / DRIFT_SEGMENTS).tolist()})
 
 
-def best_schedule(scenario: Scenario, market: Market, n_seeds: int, beam: int = BEAM) -> Schedule:
-    """A beam search for the largest mean area, segment by segment."""
-    simulations = [Simulation(scenario, market, FIRST_SEARCH_SEED + index) for index in range(n_seeds)]
+def best_schedule(env: LabelMarketEnv, n_seeds: int, beam: int = BEAM) -> Schedule:
+    """A beam search for the largest mean area, segment by segment, in the market of `env` now."""
+    market = env.market
+    simulations = [env.simulate(FIRST_SEARCH_SEED + index, {"market": market}) for index in range(n_seeds)]
     candidates = [_Candidate(Schedule((), ()), simulations, 0.0, simulations[0].auc)]
     starts = segment_starts(market)
     for start, end in zip(starts, [*starts[1:], 1.0], strict=True):
@@ -68,7 +71,7 @@ def best_schedule(scenario: Scenario, market: Market, n_seeds: int, beam: int = 
         extended = [
             _extend(candidate, level, shares)
             for candidate in candidates
-            for level in range(len(scenario.terms.payments))
+            for level in range(env.requester.n_levels)
         ]
         candidates = sorted(extended, key=lambda each: -(each.area + each.auc * (1 - end)))[:beam]
     return candidates[0].schedule
@@ -78,7 +81,7 @@ def _extend(candidate: _Candidate, level: int, shares: list[float]) -> _Candidat
     earlier = candidate.schedule
     schedule = Schedule((*earlier.starts, shares[0]), (*earlier.levels, level))
     simulations = [_branch(simulation) for simulation in candidate.simulations]
-    stops = [int(share * simulations[0].requester.terms.budget_micros) for share in shares[1:]]
+    stops = [int(share * simulations[0].requester.terms.budget_nanos) for share in shares[1:]]
     aucs = np.mean([trace(simulation, schedule, stops)[0] for simulation in simulations], axis=0)
     area = candidate.area + float(np.trapezoid([candidate.auc, *aucs], shares))
     return _Candidate(schedule, simulations, area, aucs[-1])
@@ -87,7 +90,6 @@ def _extend(candidate: _Candidate, level: int, shares: list[float]) -> _Candidat
 def _branch(simulation: Simulation) -> Simulation:
     """A copy with its own ledger. It shares the learner, which each purchase makes it fit again."""
     requester = simulation.requester
-    shared = (simulation.market, simulation.crowd, simulation.holdout, requester.items, requester.model)
+    shared = (simulation.crowd, simulation.holdout, requester.items, requester.model)
     memo: dict[int, object] = {id(part): part for part in shared}
-    memo[id(requester.purchases)] = list(requester.purchases)
     return copy.deepcopy(simulation, memo)

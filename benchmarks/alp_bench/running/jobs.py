@@ -62,16 +62,16 @@ class Stage:
         if player.is_blind:
             agent.reset(seed=job.seed)
             env.reset(seed=job.seed)
-            return traced_record(env.simulation, agent.choose)
+            return traced_record(env.simulation, agent)
         episode = play(env, agent, job.seed)
         aucs = episode.auc[batches_on_grid(env.scenario.terms, episode.levels)]
         return make_record(episode.levels, aucs, episode.seconds_deciding)
 
     def _schedule(self, setting: Setting, env: LabelMarketEnv) -> Schedule:
         if setting.is_drawn:
-            return best_schedule(env.scenario, env.market, SEARCH_SEEDS_IF_DRAWN)
+            return best_schedule(env, SEARCH_SEEDS_IF_DRAWN)
         if setting.key not in self._schedules:
-            self._schedules[setting.key] = best_schedule(env.scenario, env.market, SEARCH_SEEDS)
+            self._schedules[setting.key] = best_schedule(env, SEARCH_SEEDS)
         return self._schedules[setting.key]
 
 

@@ -23,13 +23,14 @@ def replays(agent: Agent, setting: Setting, seed: int, record: Record, decisions
     agent.reset(seed=seed)
     agreements = []
 
-    def choose(requester: Requester) -> int:
-        level = int(record.levels[batch := len(requester.purchases)])
-        if batch in decisions:
-            agreements.append(agent.choose(requester) == level)
-        return level
+    class Replay(Agent):
+        def choose(self, requester: Requester) -> int:
+            level = int(record.levels[batch := requester.ledger.n_purchases])
+            if batch in decisions:
+                agreements.append(agent.choose(requester) == level)
+            return level
 
-    return np.array_equal(traced_record(env.simulation, choose).curve, record.curve) and all(agreements)
+    return np.array_equal(traced_record(env.simulation, Replay()).curve, record.curve) and all(agreements)
 
 
 def carry_over(store: Store, player: Player, settings: Iterable[Setting], decisions: int) -> int:

@@ -50,7 +50,7 @@ env, steps = gymnasium.make("LabelMarket-v0", dataset=dataset, budget=1500, mark
 env.reset(seed=0)
 for labels in (7_000, 70_000):
     while env.unwrapped.requester.n_labels < labels:
-        env.unwrapped.simulation.buy_unscored(0)
+        env.unwrapped.simulation.buy_batch(0)
     env.step(0)
     started = time.perf_counter()
     for _ in range(10):

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from alp_agents.base import Agent
+from alp_agents.episode import Decisions
+from alp_gym.buyer.selection import as_request
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
-from alp_gym.support.money import to_dollars
+from alp_gym.support.money import from_nanos
 
 if TYPE_CHECKING:
-    from alp_gym.buyer.requester import Requester
     from alp_gym.world.simulation import Simulation
 
 AUC_UNITS = 1_000_000
 GRID_STEPS = (50, 1000)
 
-Micros = NDArray[np.int64]
-Chooser = Callable[["Requester"], int]
+Nanos = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +33,15 @@ class Record:
     seconds_deciding: float
 
 
-def grid(terms: Terms) -> Micros:
+def grid(terms: Terms) -> Nanos:
     """Spends from nothing to the budget: $1 apart, unless that gives too few or too many."""
-    steps = int(np.clip(round(to_dollars(terms.budget_micros)), *GRID_STEPS))
-    return np.arange(steps + 1) * terms.budget_micros // steps
+    steps = int(np.clip(round(from_nanos(terms.budget_nanos)), *GRID_STEPS))
+    return np.array([step * terms.budget_nanos // steps for step in range(steps + 1)])
 
 
-def spends(terms: Terms, levels: ArrayLike) -> Micros:
+def spends(terms: Terms, levels: ArrayLike) -> Nanos:
     """What had been spent before each batch, and after the last."""
-    costs = np.array([terms.batch_micros(level) for level in range(len(terms.payment_micros))])
+    costs = np.array([terms.batch_nanos(level) for level in range(len(terms.sources))])
     return np.append(0, np.cumsum(costs[np.asarray(levels, np.intp)]))
 
 
@@ -55,28 +55,34 @@ def make_record(levels: ArrayLike, auc_on_grid: Floats, seconds_deciding: float)
     return Record(np.asarray(levels, np.uint8), curve, seconds_deciding)
 
 
-def trace(simulation: Simulation, choose: Chooser, stops: Iterable[int]) -> tuple[Floats, float]:
+def trace(simulation: Simulation, agent: Agent, stops: Sequence[int]) -> tuple[Floats, float]:
     """Play on, fitting only at the spends in `stops`. Returns the AUC at each, and seconds deciding."""
-    requester = simulation.requester
-    aucs, seconds, level = [], 0.0, None
-    for stop in stops:
-        before = requester.spent_micros
-        while requester.affordable().any():
-            if level is None:
-                started = time.perf_counter()
-                level = choose(requester)
-                seconds += time.perf_counter() - started
-            if requester.spent_micros + requester.terms.batch_micros(level) > stop:
-                break
-            simulation.buy_unscored(level)
-            level = None
-        if requester.spent_micros > before:
-            simulation.score()
-        aucs.append(simulation.auc)
-    return np.array(aucs), seconds
+    requester, aucs = simulation.requester, list[float]()
+    scored = requester.ledger.n_purchases
+
+    def score_stops_below(spend: float) -> None:
+        nonlocal scored
+        while len(aucs) < len(stops) and stops[len(aucs)] < spend:
+            if scored < requester.ledger.n_purchases:
+                simulation.score()
+                scored = requester.ledger.n_purchases
+            aucs.append(simulation.auc)
+
+    decisions = Decisions(agent, requester)
+    for action in decisions:
+        if (request := as_request(requester, action)) is None:
+            break
+        score_stops_below(
+            requester.spent_nanos + len(request.items) * requester.terms.item_nanos(request.source)
+        )
+        if len(aucs) == len(stops):
+            break
+        simulation.buy(request)
+    score_stops_below(np.inf)
+    return np.array(aucs), decisions.seconds
 
 
-def traced_record(simulation: Simulation, choose: Chooser) -> Record:
+def traced_record(simulation: Simulation, agent: Agent) -> Record:
     """The record that stepping the environment would give, without the fits between grid points."""
-    aucs, seconds = trace(simulation, choose, grid(simulation.requester.terms))
-    return make_record(simulation.requester.purchase_levels, aucs, seconds)
+    aucs, seconds = trace(simulation, agent, grid(simulation.requester.terms).tolist())
+    return make_record(simulation.requester.ledger.purchase_sources, aucs, seconds)

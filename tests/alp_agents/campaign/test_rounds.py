@@ -110,7 +110,10 @@ def test_gold_items_in_a_batch_check_the_workers_and_keep_their_labels(start, it
         assert (len(batch.items), batch.items["id"].isin(gold["id"]).sum()) == (14, 4)
         assert campaign.add(answers(batch, quality=0)).new == 14
     with transaction(campaign.directory) as database:
-        assert campaign.ledger().requester(database).gold_checks.tolist() == [[0, 4], [0, 4]]
+        assert campaign.ledger().requester(database).quality().evidence.gold_checks.tolist() == [
+            [0, 4],
+            [0, 4],
+        ]
     assert campaign.export()["label"][:6].tolist() == gold["label"].tolist()
 
 

@@ -1,6 +1,7 @@
 """A campaign driven through the commands is the episode that the environment plays."""
 
 import re
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from alp_agents import make_agent
 from alp_agents.campaign import Campaign, schedule
 from alp_agents.episode import play
+from alp_gym.buyer.ledger import Request
 from alp_gym.support.seeding import stream
 from alp_gym.world.holdout import split
 
@@ -25,9 +27,9 @@ def whole_pool(env):
 
 
 def crowd_answers(simulation, rows, level, spent):
-    quality = simulation.market.quality(spent / simulation.requester.budget)[level]
-    answers = simulation.crowd.answers(rows, level, quality)
-    return pd.DataFrame({"id": np.repeat(rows, answers.shape[1]), "label": answers.ravel()})
+    then = SimpleNamespace(terms=simulation.requester.terms, share_spent=spent / simulation.requester.budget)
+    answers = simulation.crowd.answer(Request(level, rows), then)
+    return pd.DataFrame({"id": answers.items, "label": answers.labels})
 
 
 def texts():

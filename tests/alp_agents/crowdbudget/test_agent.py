@@ -3,19 +3,20 @@ import pytest
 
 from alp_agents import make_agent
 from alp_agents.crowdbudget import allocate
-from alp_gym.buyer.requester import Purchase, Requester
+from alp_gym.buyer.ledger import Answers
+from alp_gym.buyer.requester import Requester
 from alp_gym.buyer.terms import Terms
 from alp_gym.support.errors import InputError
 
 
-def new_requester(payments=(0.02, 0.14, 0.25), budget=150, pool=10_000, purchases=()):
+def new_requester(payments=(0.02, 0.14, 0.25), budget=150, pool=10_000):
     # The agent has no use for features or a model, so a range stands for the items.
-    return Requester(range(pool), Terms.from_dollars(payments, budget), None, purchases)
+    return Requester(range(pool), Terms.of_payments(payments, budget), None)
 
 
 def buy(requester, level, size=10):
     rows = requester.n_labels + np.arange(size)
-    requester.record(Purchase(level, rows, rows % 2, size * requester.terms.answer_micros(level)))
+    requester.record(level, Answers(rows, rows % 2), size * requester.terms.item_nanos(level))
 
 
 def play(requester):
@@ -58,7 +59,9 @@ def test_it_counts_labels_where_batches_vary_and_needs_only_the_ledger():
         level = agent.choose(requester)
         buy(requester, level, size=[3, 12][level])
     assert requester.labels_per_level() / requester.n_labels == pytest.approx([0.8, 0.2], abs=0.03)
-    rebuilt = new_requester((0.1, 0.2), budget=1000, purchases=requester.purchases)
+    rebuilt = new_requester((0.1, 0.2), budget=1000)
+    for number in range(100):
+        rebuilt.record(*requester.ledger.purchase(number))
     assert make_agent("crowdbudget").choose(rebuilt) == agent.choose(requester)
 
 

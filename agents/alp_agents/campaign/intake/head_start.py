@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import pandas as pd
 
 from alp_agents.campaign.batches import insert_batch
@@ -13,7 +11,7 @@ from alp_agents.campaign.intake.tables import Source, column, item_numbers, open
 from alp_agents.campaign.storage.database import Database
 from alp_agents.campaign.storage.pool import ItemTable
 from alp_agents.campaign.storage.settings import Settings
-from alp_gym.buyer.terms import MAX_LEVELS
+from alp_gym.buyer.terms import MAX_SOURCES
 from alp_gym.support.errors import InputError
 from alp_gym.support.money import to_micros
 from alp_gym.tables import parse_numbers
@@ -46,8 +44,8 @@ def read_earlier(source: Source, table: ItemTable, classes: list[str]) -> Earlie
         for row, id_, item, text, label, price in zip(*cells, strict=True):
             payment_micros = to_micros(price, f"the price in row {row}")
             earlier.setdefault(payment_micros, []).append(Row(row, id_, item, "", text, label))
-        if len(earlier) > MAX_LEVELS:
-            raise InputError(f"there are {len(earlier):,} different prices, and the limit is {MAX_LEVELS}")
+        if len(earlier) > MAX_SOURCES:
+            raise InputError(f"there are {len(earlier):,} different prices, and the limit is {MAX_SOURCES}")
     return earlier
 
 
@@ -55,11 +53,12 @@ def save_head_start(
     database: Database, settings: Settings, gold: dict[int, int | None], earlier: Earlier
 ) -> None:
     database.executemany("INSERT INTO gold VALUES (?, ?)", gold.items())
-    terms = replace(settings.terms, payment_micros=tuple(earlier))
     answers = []
     for level, (payment_micros, rows) in enumerate(earlier.items()):
         number, items = level - len(earlier), dict.fromkeys(row.item for row in rows)
-        insert_batch(database, number, payment_micros, terms.answer_micros(level), "Bought earlier.", items)
+        insert_batch(
+            database, number, payment_micros, settings.answer_micros(payment_micros), "Bought earlier.", items
+        )
         answers += [(number, row) for row in rows]
     database.execute("UPDATE batches SET cancelled = 1")  # They await no more answers.
     insert_import(database, EARLIER_IMPORT, "earlier labels", answers)

@@ -10,7 +10,7 @@ from alp_agents.campaign.intake.results import Results, Row
 from alp_agents.campaign.storage.database import Database
 from alp_agents.campaign.storage.ledger import Ledger
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import to_dollars
+from alp_gym.support.money import from_micros
 
 EARLIER_IMPORT = 0
 """Holds the labels that were bought before the campaign."""
@@ -58,7 +58,7 @@ def add_results(database: Database, results: Results, source: str, batch: int | 
         left_out=len(results.left_out),
         withdrawn=len(changes.withdrawn),
         empty=results.n_empty,
-        charged=to_dollars(
+        charged=from_micros(
             sum(cost[number] for number, _ in answers) - sum(cost[s.batch] for s in withdrawn)
         ),
     )

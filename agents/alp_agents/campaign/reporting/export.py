@@ -11,7 +11,7 @@ from alp_agents.campaign.storage.database import Database
 from alp_agents.campaign.storage.ledger import CampaignRequester, Ledger
 from alp_agents.campaign.storage.pool import load_ids, pool_in_parts
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import to_dollars
+from alp_gym.support.money import from_micros
 
 COLUMNS = ["id", "label", "source", "price", "answers", "confidence", "in_model"]
 
@@ -35,6 +35,7 @@ def label_table(
 
 def _bought(ledger: Ledger, requester: CampaignRequester, model: FinalModel) -> pd.DataFrame:
     bought = slice(requester.n_gold, None)
+    labels = requester.labels[bought]
     items = requester.item_numbers[requester.rows[bought]]
     postings = ledger.labeled.set_index("item").drop(ledger.gold.index, errors="ignore").loc[items]
 
@@ -45,11 +46,11 @@ def _bought(ledger: Ledger, requester: CampaignRequester, model: FinalModel) -> 
     log_odds = model.held_out_log_odds()[bought] + lead * logit(one_answer)
     return pd.DataFrame(
         {
-            "label": postings["label"],
+            "label": labels,
             "source": "bought",
-            "price": postings["payment_micros"].map(to_dollars).astype(float),
+            "price": postings["payment_micros"].map(from_micros).astype(float),
             "answers": postings["usable"],
-            "confidence": expit(np.where(postings["label"], log_odds, -log_odds)),
+            "confidence": expit(np.where(labels, log_odds, -log_odds)),
             "in_model": model.kept[bought],
         }
     )

@@ -21,7 +21,8 @@ GOLD_QUALITY = 0.99
 
 def label_quality(requester: Requester) -> Floats:
     """For each label, the estimated chance that one from its batch is right."""
-    bought = requester.quality().purchase_quality[requester.batches[requester.n_gold :]]
+    belief = requester.quality()
+    bought = belief.batch_quality[belief.evidence.batches]
     return np.append(np.full(requester.n_gold, GOLD_QUALITY), bought)
 
 

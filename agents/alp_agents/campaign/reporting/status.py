@@ -135,7 +135,8 @@ def _prices(ledger: Ledger, requester: CampaignRequester, model: FinalModel) -> 
     spent = ledger.batches.groupby("payment_micros")["cost_micros"].sum()
     columns = {
         "labels": requester.labels_per_level(),
-        "spent": spent.reindex(requester.terms.payment_micros, fill_value=0).to_numpy() / MICROS_PER_DOLLAR,
+        "spent": spent.reindex(np.rint(requester.payments * MICROS_PER_DOLLAR), fill_value=0).to_numpy()
+        / MICROS_PER_DOLLAR,
         "dropped": np.bincount(requester.levels[~model.kept], minlength=requester.n_levels),
         "so_far": pd.Series(label_quality(requester))
         .groupby(requester.levels)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,16 +12,11 @@ from numpy.typing import NDArray
 from alp_agents.campaign.storage.database import Database
 from alp_agents.campaign.storage.pool import count_items, load_pool
 from alp_agents.campaign.storage.settings import Settings
-from alp_gym.buyer.fusion.vote import majority_vote
-from alp_gym.buyer.requester import Purchase, Requester
+from alp_gym.buyer.ledger import Answers
+from alp_gym.buyer.requester import Requester
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Rows
-from alp_gym.support.money import format_dollars, to_dollars
-from alp_gym.support.seeding import stream
-from alp_gym.world.simulation import labels_in_budget
-
-# Recording each purchase copies the requester's arrays, so a huge campaign has larger ones.
-_MOST_PURCHASES = 5000
+from alp_gym.support.money import NANOS_PER_MICRO, format_dollars, from_micros
 
 
 class CampaignRequester(Requester):
@@ -90,7 +84,7 @@ class Ledger:
     @property
     def money(self) -> Money:
         amounts = (self.spent_micros, self.reserved_micros, self.micros_left, self.earlier_micros)
-        return Money(to_dollars(self.settings.budget_micros), *map(to_dollars, amounts))
+        return Money(from_micros(self.settings.budget_micros), *map(from_micros, amounts))
 
     @property
     def waiting(self) -> str:
@@ -127,13 +121,12 @@ class Ledger:
 
     @cached_property
     def labeled(self) -> pd.DataFrame:
-        """The postings that give a label, with the majority's. Of several for one item, the dearest."""
+        """The postings that give a label. Of several for one item, the dearest."""
         usable = self.postings[self.postings["usable"] > 0]
         dearest_first = usable.sort_values("payment_micros", ascending=False, kind="stable")
         is_second = dearest_first["item"].duplicated().sort_index()
         chosen = usable[~is_second | usable["item"].isin(self.gold.index)]
-        tie_breaks = stream(self.settings.seed, "ties").random(self.n_items)[chosen["item"]]
-        return chosen.assign(label=majority_vote(chosen["positives"], chosen["usable"], tie_breaks))
+        return chosen
 
     @property
     def ending(self) -> str | None:
@@ -143,16 +136,16 @@ class Ledger:
             if self.items_left:
                 return f"the {self.items_left} items left do not fill a batch of {terms.batch_size}"
             return "every item is labeled or posted"
-        if self.micros_left < (needed := terms.batch_micros(0)):
-            return f"the money left does not cover the cheapest batch, {format_dollars(to_dollars(needed))}"
+        if self.micros_left < (needed := terms.batch_nanos(0) // NANOS_PER_MICRO):
+            return f"the money left does not cover the cheapest batch, {format_dollars(from_micros(needed))}"
         return None
 
     def requester(self, database: Database) -> CampaignRequester:
         """Sees neither the money that is reserved nor the items that the budget cannot reach."""
         payments = sorted({*self.settings.payment_micros, *self.batches["payment_micros"].tolist()})
-        terms = replace(self._terms, payment_micros=tuple(payments))
+        terms = replace(self._terms, sources=replace(self.settings, payment_micros=payments).terms.sources)
         free_labels = len(self.gold) + int(self.batches["items"].loc[:0].sum())
-        reach = max(free_labels + labels_in_budget(self._terms), len(self.taken) + terms.batch_size)
+        reach = max(free_labels + self._terms.items_in_budget, len(self.taken) + terms.batch_size)
         numbers, items = load_pool(database, reach)
         row_of_item = np.full(self.n_items, -1)
         row_of_item[numbers] = np.arange(len(numbers))
@@ -160,31 +153,28 @@ class Ledger:
         gold = self.gold.set_axis(row_of_item[self.gold.index]).sort_index()
         requester = CampaignRequester(
             items,
-            replace(terms, budget_micros=max(terms.budget_micros - self.reserved_micros, 1)),
+            replace(terms, budget_nanos=max(terms.budget_nanos - NANOS_PER_MICRO * self.reserved_micros, 1)),
             self.settings.make_learner(items),
-            self._purchases(payments, row_of_item),
-            (gold.index.to_numpy(), gold.to_numpy()),
+            gold=Answers(gold.index.to_numpy(), gold.to_numpy()),
+            seed=self.settings.seed,
         )
+        self._record(requester, database, row_of_item)
         requester.offered = np.isin(payments, self.settings.payment_micros)
         requester.item_numbers = numbers
         return requester
 
-    def _purchases(self, payments: list[int], row_of_item: Rows) -> Iterator[Purchase]:
-        """A large batch counts as several of the usual size, so that agents see a ledger like an episode's.
-
-        As one purchase, all its labels would count as old as its first.
-        """
-        numbers, items, labels = self.labeled[["batch", "item", "label"]].to_numpy().T
-        size = max(self.settings.terms.batch_size, len(items) // _MOST_PURCHASES)
+    def _record(self, requester: Requester, database: Database, row_of_item: Rows) -> None:
+        """Each batch is one purchase, of the answers that stand for its labeled items."""
+        answers = _table(database, "SELECT batch, item, label FROM charged_answers WHERE label IS NOT NULL")
+        answers = self.labeled[["batch", "item"]].merge(answers)
+        levels = {source.price_nanos: level for level, source in enumerate(requester.sources)}
+        numbers, items, labels = answers.to_numpy().T
         for batch in self.batches[self.batches["returned"] > 0].itertuples():
-            own = np.flatnonzero(numbers == batch.Index)
-            parts = np.array_split(own, max(len(own) // size, 1))
-            level = payments.index(batch.payment_micros)
+            own = numbers == batch.Index
             # To an agent, money spent is time passed. Earlier labels have no order, so they cost nothing.
-            cost_micros = batch.cost_micros if batch.Index > 0 else 0
-            for index, part in enumerate(parts):
-                share = (cost_micros + index) // len(parts)  # These sum to the cost exactly.
-                yield Purchase(level, row_of_item[items[part]], labels[part].astype(np.uint8), share)
+            cost_nanos = NANOS_PER_MICRO * batch.cost_micros * (batch.Index > 0)
+            level = levels[NANOS_PER_MICRO * batch.payment_micros]
+            requester.record(level, Answers(row_of_item[items[own]], labels[own]), cost_nanos)
 
     @property
     def _terms(self) -> Terms:

@@ -10,10 +10,11 @@ from typing import Any
 from alp_agents import make_agent
 from alp_agents.base import Agent
 from alp_agents.campaign.storage.database import Database, read_fact, write_fact
-from alp_gym.buyer.terms import Terms
+from alp_gym.buyer.terms import Source, Terms
 from alp_gym.items import Items
 from alp_gym.learners import Learner, make_learner
 from alp_gym.support.errors import InputError
+from alp_gym.support.money import NANOS_PER_MICRO
 from alp_gym.tables.names import listing, normalise_answer
 from alp_gym.world.simulation import learner_seed
 
@@ -50,7 +51,19 @@ class Settings:
     @property
     def terms(self) -> Terms:
         size = self.batch_size or SMALLEST_BATCH
-        return Terms(tuple(self.payment_micros), self.budget_micros, size, self.labels_per_item, self.fee)
+        sources = tuple(
+            Source.at_payment(
+                NANOS_PER_MICRO * payment,
+                self.labels_per_item,
+                NANOS_PER_MICRO * (self.answer_micros(payment) - payment),
+            )
+            for payment in self.payment_micros
+        )
+        return Terms(sources, NANOS_PER_MICRO * self.budget_micros, size, self.labels_per_item)
+
+    def answer_micros(self, payment_micros: int) -> int:
+        """What one worker's answer costs, fee included."""
+        return round(payment_micros * (1 + self.fee))
 
     def make_agent(self) -> Agent:
         return make_agent(self.agent, self.seed, **self.agent_options)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import copy
 from abc import abstractmethod
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from alp_agents.base import Agent
 from alp_agents.payment.constant import Constant
-from alp_gym.buyer.requester import Purchase, Requester
+from alp_gym.buyer.batches import Purchase
+from alp_gym.buyer.requester import Requester
 from alp_gym.support.checks import whole_number
 from alp_gym.world.simulation import warm_start_levels
 
@@ -46,8 +45,8 @@ class ObservingAgent(Agent):
     def choose(self, requester: Requester) -> int:
         self.check_fit(requester)
         opening = warm_start_levels(requester.n_levels, self.warm_start)
-        if len(requester.purchases) < len(opening):
-            level = opening[len(requester.purchases)]
+        if len(requester.batches) < len(opening):
+            level = opening[len(requester.batches)]
         elif self._has_memory:
             level = self._act_on_history(requester, len(opening))
         else:
@@ -62,19 +61,7 @@ class ObservingAgent(Agent):
             memory = last.memory
         else:
             memory = None
-            for earlier in _earlier_states(requester, first):
+            for earlier in requester.history(first):
                 _, memory = self.act(earlier, memory)
         self._last = _Decision(ledger, *self.act(requester, memory))
         return self._last.level
-
-
-def _earlier_states(requester: Requester, first: int) -> Iterator[Requester]:
-    """The requester as it was after `first` purchases, and after each later one but the last."""
-    if len(requester.purchases) == first:
-        return
-    gold = requester.rows[: requester.n_gold], requester.labels[: requester.n_gold]
-    learner = copy.deepcopy(requester.model)
-    earlier = Requester(requester.items, requester.terms, learner, requester.purchases[:first], gold)
-    for purchase in requester.purchases[first:]:
-        yield earlier
-        earlier.record(purchase)

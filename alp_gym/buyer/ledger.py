@@ -1,0 +1,120 @@
+"""Every answer bought, as it was given. Labels, estimates, money and the model all follow from these."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alp_gym.items import Rows
+from alp_gym.support.growing import GrowingTable
+
+GOLD = -1
+"""The source, and the purchase, of a label that was known to be right from the start."""
+UNKNOWN_WORKER = -1
+
+
+class Request(NamedTuple):
+    """What to buy next: answers from one source, for distinct rows of the pool."""
+
+    source: int
+    items: Rows
+
+
+class Answers(NamedTuple):
+    """An entry per answer. Workers are numbered from 0 within their source."""
+
+    items: Rows
+    labels: Any
+    workers: Any = UNKNOWN_WORKER
+
+
+class Ledger:
+    """Append-only. `items`, `sources`, `workers`, `labels` and `purchases` have an entry per answer."""
+
+    def __init__(self, n_items: int, gold: Answers | None = None) -> None:
+        self._answers, self._purchases, self._labeled = GrowingTable(5), GrowingTable(3), GrowingTable(2)
+        self.positions = np.full(n_items, -1)
+        """For each item of the pool, its place in `rows`, or -1."""
+        self.spent_nanos = 0
+        if gold is not None:
+            self._add(gold, GOLD, GOLD)
+        self.n_gold = len(self)
+
+    def __len__(self) -> int:
+        return len(self._answers)
+
+    def append(self, source: int, answers: Answers, cost_nanos: int) -> None:
+        """One purchase. It may cost more than its answers, where others were paid for but unusable."""
+        self._add(answers, source, self.n_purchases)
+        self.spent_nanos += cost_nanos
+        self._purchases.append(1, source, self.spent_nanos, len(self))
+
+    @property
+    def items(self) -> Rows:
+        return self._answers[0]
+
+    @property
+    def sources(self) -> Rows:
+        return self._answers[1]
+
+    @property
+    def workers(self) -> Rows:
+        return self._answers[2]
+
+    @property
+    def labels(self) -> Rows:
+        return self._answers[3]
+
+    @property
+    def purchases(self) -> Rows:
+        return self._answers[4]
+
+    @property
+    def n_purchases(self) -> int:
+        return len(self._purchases)
+
+    @property
+    def purchase_sources(self) -> Rows:
+        return self._purchases[0]
+
+    @property
+    def spent_after(self) -> Rows:
+        """Each purchase, in nanos."""
+        return self._purchases[1]
+
+    @property
+    def rows(self) -> Rows:
+        """The items that have an answer: the gold ones, and then in the order of their first answers."""
+        return self._labeled[0]
+
+    @property
+    def first_sources(self) -> Rows:
+        """For each of `rows`."""
+        return self._labeled[1]
+
+    @property
+    def gold(self) -> Answers:
+        return Answers(self.items[: self.n_gold], self.labels[: self.n_gold])
+
+    def purchase(self, number: int) -> tuple[int, Answers, int]:
+        """The arguments of `append` that made it."""
+        ends, spent = self._purchases[2], self.spent_after
+        start, spent_before = (ends[number - 1], spent[number - 1]) if number else (self.n_gold, 0)
+        own = slice(start, ends[number])
+        answers = Answers(self.items[own], self.labels[own], self.workers[own])
+        return int(self.purchase_sources[number]), answers, int(spent[number] - spent_before)
+
+    def _add(self, answers: Answers, source: int, purchase: int) -> None:
+        self._answers.append(
+            len(answers.items), answers.items, source, answers.workers, answers.labels, purchase
+        )
+        new = distinct(answers.items[self.positions[answers.items] < 0])
+        self.positions[new] = np.arange(len(self._labeled), len(self._labeled) + len(new))
+        self._labeled.append(len(new), new, source)
+
+
+def distinct(items: Rows) -> Rows:
+    """In the order in which they first appear."""
+    once = dict.fromkeys(items.tolist())
+    return items if len(once) == len(items) else np.fromiter(once, np.int64, len(once))

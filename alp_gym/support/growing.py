@@ -1,0 +1,30 @@
+"""Columns of whole numbers that grow at the end, at a constant cost for each new row."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from alp_gym.items import Rows
+
+
+class GrowingTable:
+    def __init__(self, n_columns: int) -> None:
+        self._cells = np.empty((n_columns, 256), np.int64)
+        self._length = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, column: int) -> Rows:
+        """A view, which later rows leave as it is."""
+        return self._cells[column, : self._length]
+
+    def append(self, count: int, *columns: Any) -> None:
+        """Each column is `count` numbers, or one for all the new rows."""
+        start, self._length = self._length, self._length + count
+        if self._length > self._cells.shape[1]:
+            self._cells = np.pad(self._cells[:, :start], ((0, 0), (0, start + 2 * count)))
+        for index, column in enumerate(columns):
+            self._cells[index, start : self._length] = column
