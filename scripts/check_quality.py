@@ -11,7 +11,7 @@ import numpy as np
 from alp_agents import make_agent
 from alp_agents.episode import play
 from alp_gym import ENV_ID
-from alp_gym.datasets import BUNDLED
+from alp_gym.datasets import PAPER_TASKS
 from alp_gym.support.seeding import FIRST_TEST_SEED
 
 GOOD = 0.95
@@ -52,8 +52,8 @@ def biased_workers(dataset: str, kind: str, quality: float) -> str:
 AGENTS = ("alp-bayes", "alp-mtr-fast", "constant")
 
 if __name__ == "__main__":
-    for name in BUNDLED:
+    for name in PAPER_TASKS:
         print(f"| {name} | {' | '.join(accuracy(name, rounds) for rounds in (3, 10, 30))} |", flush=True)
-    for name in BUNDLED:
+    for name in PAPER_TASKS:
         for kind, quality in CHEAP_WORKERS:
             print(f"| {name} | {kind}, {quality} | {biased_workers(name, kind, quality)} |", flush=True)

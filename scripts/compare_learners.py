@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
-from alp_gym.datasets import BUNDLED, load_task
+from alp_gym.datasets import PAPER_TASKS, load_task
 from alp_gym.items import Task
 from alp_gym.learners import make_learner, noisy_label_learner
 from alp_gym.support.seeding import FIRST_TEST_SEED
@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=10)
     arguments = parser.parse_args()
     seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + arguments.splits)
-    tasks = {name: load_task(name) for name in BUNDLED}
+    tasks = {name: load_task(name) for name in PAPER_TASKS}
 
     print("Task | labels | quality | default | TF-IDF with logistic regression")
     for topics in TOPICS:

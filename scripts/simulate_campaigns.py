@@ -22,7 +22,7 @@ from alp_bench.analysis.measures import cost_saving, counted
 from alp_bench.analysis.statistics import CURVE_RESAMPLES, mean_estimate, percentile_estimate, resample_counts
 from alp_bench.storage.records import grid
 from alp_gym.buyer.ledger import Answers
-from alp_gym.datasets import BUNDLED, load_task
+from alp_gym.datasets import PAPER_TASKS, load_task
 from alp_gym.learners import make_learner, noisy_label_learner
 from alp_gym.support.seeding import FIRST_TEST_SEED
 from alp_gym.world.holdout import Holdout
@@ -119,7 +119,7 @@ def over_settings(
 ) -> pd.DataFrame:
     rows = [
         {"dataset": dataset, "market": market, "seed": seed} | row
-        for dataset, market, seed in product(BUNDLED, MARKETS, range(first_seed, first_seed + seeds))
+        for dataset, market, seed in product(PAPER_TASKS, MARKETS, range(first_seed, first_seed + seeds))
         for row in measure(dataset, market, seed)
     ]
     return pd.DataFrame(rows)
@@ -146,7 +146,7 @@ def growth(
     }
     counts = np.vstack([np.ones(seeds), resample_counts(seeds, CURVE_RESAMPLES)])
     savings, rows = [], []
-    for dataset, market in product([table] if table else BUNDLED, MARKETS):
+    for dataset, market in product([table] if table else PAPER_TASKS, MARKETS):
         curves = {}
         for arm, (agent, grows) in arms.items():
             runs = [

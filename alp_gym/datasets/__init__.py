@@ -16,7 +16,8 @@ from alp_gym.items import MAX_CLASSES, Column, Items, Task
 from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
 
-BUNDLED = ("spam", "mushroom", "pendigits")
+PAPER_TASKS = ("spam", "mushroom", "pendigits")
+BUNDLED = (*PAPER_TASKS, "pendigits10")
 
 
 def task_or_classes(dataset: Any, **columns: Any) -> tuple[Task | None, int]:
@@ -60,6 +61,11 @@ def load_task(dataset: Any, *, target: Any = None, positive: Any = None, exclude
 
 @cache
 def _bundled_task(name: str) -> Task:
+    if name == "pendigits":
+        digits = _bundled_task("pendigits10")
+        is_five = (digits.labels == 5).astype(np.uint8)
+        is_five.flags.writeable = False
+        return Task(digits.items, is_five)
     with np.load(Path(__file__).with_name(f"{name}.npz")) as stored:
         values, labels, described = stored["values"], stored["labels"], json.loads(stored["columns"].item())
     columns = tuple(
@@ -67,7 +73,8 @@ def _bundled_task(name: str) -> Task:
         for start, (column, categories) in enumerate(described.items())
     )
     values.flags.writeable = labels.flags.writeable = False
-    return Task(Items(values, np.array([column.kind == "category" for column in columns]), columns), labels)
+    items = Items(values, np.array([column.kind == "category" for column in columns]), columns)
+    return Task(items, labels, tuple(map(str, range(labels.max() + 1))))
 
 
 @lru_cache(maxsize=4)

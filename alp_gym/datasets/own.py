@@ -1,4 +1,4 @@
-"""A task from a user's own data: finding the target, and making its classes 0 and 1."""
+"""A task from a user's own data: its target's classes, and the items in the other columns."""
 
 from __future__ import annotations
 
@@ -8,21 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alp_gym.items import Labels, Task
+from alp_gym.items import Task
 from alp_gym.support.errors import InputError
+from alp_gym.tables.classes import Classes
 from alp_gym.tables.features import items_from_frame, items_from_matrix
 from alp_gym.tables.limits import MAX_ROWS, check_limit, check_shape
-from alp_gym.tables.names import (
-    cell_error,
-    find_column,
-    listing,
-    name_key,
-    normalise_answer,
-    normalise_answers,
-)
+from alp_gym.tables.names import find_column, listing, name_key
 
 _TARGET_NAMES = ("target", "label", "class", "y")
-_NO_CLASS = ("", "?", "na", "n/a", "#n/a", "nan", "null")
 
 
 def task_from_memory(dataset: Any, target: Any, positives: Sequence[Any], exclude: Sequence[Any]) -> Task:
@@ -40,7 +33,8 @@ def task_from_memory(dataset: Any, target: Any, positives: Sequence[Any], exclud
         raise InputError(f"y must hold one class per row, not have the shape {np.shape(classes)}")
     check_limit(len(classes), MAX_ROWS, "rows")
     flat = np.array(classes, dtype=object) if isinstance(classes, list | tuple) else np.asarray(classes)
-    labels = _binary_labels(pd.Series(flat.ravel(), name="y"), positives)
+    truths = pd.Series(flat.ravel(), name="y")
+    found = Classes.of_target(truths, positives)
     if isinstance(features, pd.DataFrame | pd.Series):
         frame = pd.DataFrame(features)
         name = getattr(classes, "name", None)
@@ -49,9 +43,9 @@ def task_from_memory(dataset: Any, target: Any, positives: Sequence[Any], exclud
         items = items_from_frame(frame, exclude)
     else:
         items = items_from_matrix(features, exclude)
-    if len(items) != len(labels):
-        raise InputError(f"X has {len(items):,} rows and y has {len(labels):,}")
-    return Task(items, labels)
+    if len(items) != len(truths):
+        raise InputError(f"X has {len(items):,} rows and y has {len(truths):,}")
+    return Task(items, found.read(truths), found.names)
 
 
 def task_from_frame(
@@ -59,8 +53,8 @@ def task_from_frame(
 ) -> Task:
     check_shape(*frame.shape)
     column = _obvious_target(frame, exclude) if target is None else find_column(frame, target)
-    labels = _binary_labels(frame[column], positives)
-    return Task(items_from_frame(frame, [column, *exclude]), labels)
+    classes = Classes.of_target(frame[column], positives)
+    return Task(items_from_frame(frame, [column, *exclude]), classes.read(frame[column]), classes.names)
 
 
 def _obvious_target(frame: pd.DataFrame, exclude: Sequence[Any]) -> Any:
@@ -69,39 +63,3 @@ def _obvious_target(frame: pd.DataFrame, exclude: Sequence[Any]) -> Any:
     if len(named) != 1:
         raise InputError(f"name the column of labels as `target`. The columns are: {listing(frame.columns)}")
     return find_column(frame, named[0])
-
-
-def _binary_labels(cells: pd.Series, positives: Sequence[Any]) -> Labels:
-    if not len(cells):
-        raise InputError("the table has no rows")
-    classes = normalise_answers(cells)
-    wanted = [normalise_answer(positive) for positive in positives]
-    if (missing := classes.isin(set(_NO_CLASS) - set(wanted))).any():
-        raise cell_error(cells, missing, "is no class. Every row needs its true label")
-
-    found = _in_order(classes.unique())
-    if len(found) == 1:
-        raise InputError(f"the target {cells.name!r} has only one class, {found[0]!r}; a task needs two")
-    if len(found) > 2 and not wanted:
-        raise InputError(
-            f"the target {cells.name!r} has {len(found):,} classes: {listing(found, 20)}. "
-            "Tasks are binary, so name one as `positive`"
-        )
-    # A column of true and false has the classes 1 and 0 as well, and the other way round.
-    synonyms = {"true": "1", "false": "0", "1": "true", "0": "false"}
-    wanted = [name if name in found else synonyms.get(name, name) for name in wanted] or found[-1:]
-    if unknown := [given for given, name in zip(positives, wanted, strict=False) if name not in found]:
-        raise InputError(f"positive={unknown[0]!r} is none of the target's classes: {listing(found, 20)}")
-
-    labels = classes.isin(wanted).to_numpy(np.uint8)
-    if labels.all():
-        raise InputError(f"positive names every class of the target {cells.name!r}; leave one out")
-    labels.flags.writeable = False
-    return labels
-
-
-def _in_order(classes: Sequence[str]) -> list[str]:
-    try:
-        return sorted(classes, key=float)
-    except ValueError:
-        return sorted(classes)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from alp_gym.datasets import BUNDLED, load_task
+from alp_gym.datasets import PAPER_TASKS, load_task
 from alp_gym.support.errors import InputError
 
 PAPER = Path(__file__).parents[3] / "shared" / "data" / "paper"
@@ -17,7 +17,12 @@ FRAME = pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "z": [1, 1, 2, 2], "animal": ["
 @pytest.mark.skipif(not PAPER.is_dir(), reason="the reference copies in ../shared/data/paper are missing")
 @pytest.mark.parametrize(
     ("name", "file", "positive"),
-    [("spam", "spambase", 1), ("mushroom", "mushroom", "p"), ("pendigits", "pendigits", 5)],
+    [
+        ("spam", "spambase", 1),
+        ("mushroom", "mushroom", "p"),
+        ("pendigits", "pendigits", 5),
+        ("pendigits10", "pendigits", None),
+    ],
 )
 def test_bundled_data_match_the_uci_tables(name, file, positive):
     task, reference = load_task(name), pd.read_csv(PAPER / f"{file}.csv")
@@ -25,12 +30,13 @@ def test_bundled_data_match_the_uci_tables(name, file, positive):
     if name == "mushroom":  # The same categories, under other names.
         values, features = (pd.DataFrame(t).apply(lambda c: pd.factorize(c)[0]) for t in (values, features))
     ours = np.c_[values, task.labels]
-    theirs = np.c_[features.to_numpy(np.float32), reference.iloc[:, -1] == positive]
+    truths = reference.iloc[:, -1]
+    theirs = np.c_[features.to_numpy(np.float32), truths if positive is None else truths == positive]
     assert sorted(ours.tolist()) == sorted(theirs.tolist())  # Pen Digits' rows are in another order.
 
 
 def test_bundled_data_are_complete():
-    tasks = [load_task(name) for name in BUNDLED]
+    tasks = [load_task(name) for name in PAPER_TASKS]
     sizes = [(*task.items.values.shape, task.items.categorical.sum(), task.labels.sum()) for task in tasks]
     assert sizes == [(4601, 57, 0, 1813), (8124, 22, 22, 3916), (10992, 16, 0, 1055)]
 
@@ -61,6 +67,38 @@ def test_positive_takes_one_class_or_several():
     assert load_task((FRAME, [10, 9, 9, 9])).labels.tolist() == [1, 0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("y", "positive", "classes", "labels"),
+    [
+        (FRAME["animal"], None, ("cat", "Dog", "eel"), [0, 1, 1, 2]),
+        (FRAME["animal"], "dog", ("not Dog", "Dog"), [0, 1, 1, 0]),
+        (FRAME["animal"], ["eel", "cat"], ("Dog", "cat or eel"), [1, 0, 0, 1]),
+        ([10.0, 9.0, 2.5, 10.0], None, ("2.5", "9", "10"), [2, 1, 0, 2]),
+        (["Yes", "No", "no", "yes."], "no", ("Yes", "No"), [0, 1, 1, 0]),
+        (
+            pd.Categorical(["b", "c", "a", "b"], ["unused", "c", "b", "a"]),
+            None,
+            ("a", "b", "c"),
+            [1, 2, 0, 1],
+        ),
+    ],
+)
+def test_classes_keep_their_names(y, positive, classes, labels):
+    task = load_task((FRAME[["x"]], y), positive=positive)
+    assert (task.classes, task.labels.tolist()) == (classes, labels)
+
+
+def test_a_task_has_up_to_100_classes():
+    values = np.linspace(0, 1, 300)
+    assert load_task((values, np.arange(300) % 100)).labels.tolist() == [*range(100)] * 3
+    assert load_task((values, np.arange(300)), positive=299).labels.nonzero()[0].tolist() == [299]
+
+
+def test_two_class_digests_are_as_released():
+    assert load_task("pendigits").digest().startswith("701ec33c38647e1f")
+    assert load_task(FRAME, target="z").digest().startswith("219a6433bd506e5f")
+
+
 def test_exclude_takes_names_or_positions():
     by_name = load_task(FRAME, target="z", exclude="animal")
     by_position = load_task((FRAME.to_numpy(), FRAME["z"]), exclude=[1, 2])
@@ -82,12 +120,12 @@ def test_the_callers_arrays_are_neither_shared_nor_changed():
 @pytest.mark.parametrize(
     ("dataset", "options", "message"),
     [
-        ("spambase", {}, "'spambase' is not a file, nor one of: spam, mushroom, pendigits, synthetic"),
+        ("spambase", {}, "'spambase' is not a file, nor one of: spam, mushroom, pendigits, pendigits10"),
         ("spam", {"positive": 0}, "'spam' takes none"),
         (FRAME, {}, "`target`. The columns are: 'x', 'z', 'animal'"),
         (FRAME, {"target": "kind"}, "no column 'kind'"),
         (FRAME, {"target": "z", "exclude": ["w"]}, "no column 'w'"),
-        (FRAME, {"target": "animal", "positive": "fox"}, "'fox' is none of .*'cat', 'dog', 'eel'"),
+        (FRAME, {"target": "animal", "positive": "fox"}, "'fox' is none of .*'cat', 'Dog', 'eel'"),
         (FRAME, {"target": "z", "positive": [1, 2]}, "every class"),
         (FRAME.set_axis(["x", "x", "y"], axis=1), {"positive": "cat"}, "more than one column is called 'x'"),
         ((FRAME, FRAME["z"]), {}, "X still holds the target column 'z'"),

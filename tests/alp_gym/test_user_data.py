@@ -92,15 +92,20 @@ def test_an_id_column_is_noticed_and_changes_nothing(plain, tmp_path):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (np.arange(200) < 2, "the class '1' has 2 of the 200 items"),
+        (np.arange(200) < 2, "the class 'True' has 2 of the 200 items"),
         (np.ones(200), "only one class, '1'"),
-        (np.arange(200) % 3, "3 classes: '0', '1', '2'.*`positive`"),
+        (np.arange(200) % 101, "101 classes, and the limit is 100: '0', '1', '2'.*`positive`"),
         (np.where(np.arange(200) == 17, np.nan, Y[:200]), "row 17, column 'y': an empty cell"),
     ],
 )
 def test_a_target_that_makes_no_task_is_explained(y, message):
     with pytest.raises(InputError, match=message):
         episode((X[:200], y))
+
+
+def test_three_classes_are_learned():
+    y = np.arange(300) % 3
+    assert episode((X + 3 * np.eye(3, 4)[y], np.array(["ant", "bee", "cod"])[y]))[-1, 0] > 0.85
 
 
 def test_three_classes_work_with_positive(plain):
