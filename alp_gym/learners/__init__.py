@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -10,14 +11,15 @@ from typing import Any
 from alp_gym.items import Items
 from alp_gym.learners.base import Learner
 from alp_gym.learners.training_set import MAX_CLASSES
-from alp_gym.support.checks import whole_number
+from alp_gym.support.checks import number_between, whole_number
 from alp_gym.support.errors import InputError
 
 __all__ = ["LEARNERS", "LEARNER_VERSIONS", "Learner", "learner_name", "make_learner", "noisy_label_learner"]
 
 LEARNERS = ("auto", "forest", "svm", "bagging", "linear")
-LEARNER_VERSIONS: dict[str, int] = {"forest": 1, "linear": 1, "svm": 1, "bagging": 1, "scikit": 1}
+LEARNER_VERSIONS: dict[str, int] = {"forest": 1, "linear": 2, "svm": 1, "bagging": 1, "scikit": 1}
 """A version rises when the learner's two-class episodes change. "scikit" is the adapter of users' own."""
+LEAST_C = 1e-12
 _EMBEDDING_FROM_COLUMNS = 128
 
 
@@ -40,6 +42,12 @@ def make_learner(learner: Any, items: Items, seed: int, n_classes: int = 2, /, *
     n_classes = whole_number(n_classes, "the number of classes", 2, MAX_CLASSES)
     if name == "forest":
         return _forest(items, seed, n_classes, options)
+    if name == "linear" and options.keys() <= {"C"} and options.get("C") != math.inf:
+        from alp_gym.learners.linear import LinearLearner
+
+        return LinearLearner(
+            items, seed, n_classes, number_between(options.get("C", 1), "C", LEAST_C, math.inf)
+        )
 
     from alp_gym.learners.estimators import estimator_learner
 

@@ -9,15 +9,18 @@ import pandas as pd
 from scipy import sparse
 
 from alp_gym.items import Items, Rows
+from alp_gym.support.seeding import stream
 
 SAMPLE_ROWS = 10_000
+FOLDS = 3
 
 
 class EncodedPool:
     """Fits `encoder` on the pool, or on an evenly spaced sample of a large one."""
 
-    def __init__(self, items: Items, encoder: Any) -> None:
+    def __init__(self, items: Items, encoder: Any, seed: int) -> None:
         self._items, self._encoder = items, encoder
+        self._fold_of_row = stream(seed, "learner folds").integers(FOLDS, size=len(items))
         self.sample: Rows = np.linspace(0, len(items), min(len(items), SAMPLE_ROWS), False, dtype=np.int64)
         self._encoded = encoder.fit_transform(items.take(self.sample))
         self._place_of_row = np.full(len(items), -1)
@@ -36,6 +39,10 @@ class EncodedPool:
             self._encoded = pd.concat(blocks, ignore_index=True)
         else:
             self._encoded = np.concatenate(blocks)
+
+    def folds(self, rows: Rows) -> list[Rows]:
+        """The positions in `rows` of each fold. A row is always in the same one."""
+        return [np.flatnonzero(self._fold_of_row[rows] == fold) for fold in range(FOLDS)]
 
     def features(self, rows: Rows) -> Any:
         return getattr(self._encoded, "iloc", self._encoded)[self._place_of_row[rows]]

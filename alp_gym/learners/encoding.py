@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import Normalizer, OneHotEncoder
 
 from alp_gym.items import LARGEST, Floats, Items
-from alp_gym.tables.columns import UNSPACED
+from alp_gym.learners.text import Text
 
 Scale = Literal["none", "column", "row"]
 """Numbers as they are, with variance 1 in each column, or with variance 1 summed over the row."""
@@ -18,7 +18,6 @@ Scale = Literal["none", "column", "row"]
 DENSE_COLUMNS = 1000
 """How many of the most used words or sparse columns are kept for a learner that takes no sparse matrix."""
 _ONE_HOT_CATEGORIES = 100
-_MARKS = 100
 
 
 class Encoder:
@@ -37,7 +36,7 @@ class Encoder:
         if pool.categorical.any():
             self._parts.append(_Categories())
         if pool.has_text:
-            self._parts += _text_parts(pool, DENSE_COLUMNS if self._dense else None)
+            self._parts.append(Text(DENSE_COLUMNS if self._dense else None))
         return self._join([part.fit_transform(pool) for part in self._parts])
 
     def transform(self, items: Items) -> Any:
@@ -114,29 +113,3 @@ class _Categories:
 
     def transform(self, items: Items) -> Floats:
         return self._one_hot.transform(items.values[:, items.categorical])
-
-
-class _Terms:
-    """TF-IDF of one kind of term in the text, times `weight`."""
-
-    def __init__(self, weight: float, most: int | None, **terms: Any) -> None:
-        self._weight = weight
-        self._tfidf = TfidfVectorizer(sublinear_tf=True, max_features=most, **terms)
-
-    def fit_transform(self, pool: Items) -> Any:
-        # The extra text keeps the vocabulary from being empty.
-        return self._weight * self._tfidf.fit_transform([*pool.texts(), "a."])[:-1]
-
-    def transform(self, items: Items) -> Any:
-        return self._weight * self._tfidf.transform(items.texts())
-
-
-def _text_parts(pool: Items, most: int | None) -> list[_Terms]:
-    if np.mean([len(text.split()) for text in pool.texts()]) < 2:
-        # Names, addresses, or a script without spaces: whole words would seldom recur.
-        return [_Terms(1, most, strip_accents="unicode", analyzer="char_wb", ngram_range=(1, 4))]
-    return [
-        _Terms(1, most, strip_accents="unicode", token_pattern=rf"[{UNSPACED}]|[^\W{UNSPACED}]+"),
-        # Punctuation and emoji often tell classes apart, but at full weight they drown the words.
-        _Terms(0.15, _MARKS, lowercase=False, token_pattern=r"[^\w\s]"),
-    ]

@@ -16,9 +16,10 @@ from sklearn.svm import SVC
 from sklearn.utils import get_tags
 
 from alp_gym.items import Items
-from alp_gym.learners import check_options
+from alp_gym.learners import LEAST_C, check_options
 from alp_gym.learners.encoding import Encoder
 from alp_gym.learners.scikit import ScikitLearner
+from alp_gym.support.checks import number_between, one_of
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream
 
@@ -59,7 +60,9 @@ def estimator_learner(
     encoder: Encoder | _Raw
     if isinstance(learner, str):
         name = f"the learner {learner!r}"
-        estimator, encoder = _named(learner, items, n_classes)
+        estimator, encoder = _named(learner, items)
+        if learner == "linear":
+            options = _logistic_options(options, estimator.get_params(), n_classes)
     else:
         name = type(learner).__name__
         estimator = _checked_clone(learner)
@@ -72,7 +75,7 @@ def estimator_learner(
     return ScikitLearner(items, seed, n_classes, estimator, encoder)
 
 
-def _named(name: str, items: Items, n_classes: int) -> tuple[Any, Encoder]:
+def _named(name: str, items: Items) -> tuple[Any, Encoder]:
     if name == "svm":
         # R's e1071::svm: scaled columns, a radial kernel, cost 1, gamma = 1 / columns. On unit-length
         # rows of text that gamma would make the kernel constant.
@@ -80,7 +83,26 @@ def _named(name: str, items: Items, n_classes: int) -> tuple[Any, Encoder]:
     if name == "bagging":
         # R's ipred::bagging: 25 unpruned trees (rpart stops at depth 30), which may split on any column.
         return RandomForestClassifier(25, max_features=None, max_depth=30), Encoder()
-    return LogisticRegression(solver="liblinear" if n_classes == 2 else "newton-cg"), Encoder(scale="row")
+    return LogisticRegression(max_iter=1000), Encoder(scale="row")
+
+
+def _logistic_options(options: dict[str, Any], defaults: dict[str, Any], n_classes: int) -> dict[str, Any]:
+    """The same model in the installed scikit-learn's words, so that stored options keep their meaning."""
+    options = dict(options)
+    if "penalty" in options and defaults.get("penalty") != "l2":
+        penalty = options.pop("penalty")
+        if penalty is None:
+            options["C"] = np.inf
+        elif penalty != "elasticnet":
+            options["l1_ratio"] = float(one_of(penalty, "penalty", ("l1", "l2")) == "l1")
+    if "alpha" in defaults:
+        if "C" in options:
+            options["alpha"] = 1 / number_between(options.pop("C"), "C", LEAST_C, np.inf)
+    elif n_classes == 2 and options.get("C") != np.inf:
+        options.setdefault("solver", "liblinear")
+    elif options.get("l1_ratio") or options.get("penalty") == "l1":
+        options.setdefault("solver", "saga")
+    return options
 
 
 def _checked_clone(learner: Any) -> Any:

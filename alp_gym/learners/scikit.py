@@ -18,7 +18,6 @@ from alp_gym.learners.examples import Examples, drawn_examples, weight_keyword, 
 from alp_gym.learners.training_set import TrainingSet
 from alp_gym.support.seeding import stream
 
-FOLDS = 3
 _ENOUGH_ROWS = 500
 _ENOUGH_PER_CLASS = 25
 
@@ -30,8 +29,7 @@ class ScikitLearner(Learner):
 
     def __init__(self, items: Items, seed: int, n_classes: int, estimator: Any, encoder: Any) -> None:
         self.n_classes, self._estimator, self._encoder = n_classes, estimator, encoder
-        self._pool = EncodedPool(items, encoder)
-        self._fold_of_row = stream(seed, "learner folds").integers(FOLDS, size=len(items))
+        self._pool = EncodedPool(items, encoder, seed)
         self._numbers = stream(seed, "learner draws").random((len(items), 2))
         self._weight_keyword = weight_keyword(estimator)
         self._fit(TrainingSet.empty(n_classes))
@@ -74,8 +72,7 @@ class ScikitLearner(Learner):
 
     def _cross_validated(self) -> Floats:
         scores = self._even_scores(len(self._training))
-        for fold in range(FOLDS):
-            positions = np.flatnonzero(self._fold_of_row[self._training.rows] == fold)
+        for positions in self._pool.folds(self._training.rows):
             if len(positions):
                 scores[positions] = self.refit_scores(positions, [positions[:0]])[0]
         return scores

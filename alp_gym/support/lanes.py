@@ -6,19 +6,31 @@ gives the same bits. Loads and stores take a flat index into a C-ordered array a
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike
 
 LANES = 16
+CACHE_LINE_BYTES = 64
 
 # Numba's own annotations keep the typing context as an argument, which callers do not pass.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.uint32) -> np.ndarray:
+    """An array of 32-bit numbers in which no load of lanes straddles two cache lines."""
+    size = math.prod(shape)
+    padded = np.zeros(size + LANES, dtype)
+    start = -padded.ctypes.data % CACHE_LINE_BYTES // 4
+    return padded[start : start + size].reshape(shape)
 
 
 class LanesType(types.Type):
@@ -128,6 +140,22 @@ def float_bits(builder: Any, lanes: Any) -> Any:
 def less(builder: Any, left: Any, right: Any) -> Any:
     """All bits set where the left float is smaller, which as an integer is -1; otherwise 0."""
     return builder.sext(builder.fcmp_ordered("<", left, right), INTS.vector)
+
+
+@_operation(FLOATS)
+def where(builder: Any, condition: Any, if_set: Any, otherwise: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", condition, INTS.vector(None)), if_set, otherwise)
+
+
+@_operation(FLOATS)
+def swap_halves(builder: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(lanes, lanes, INTS.vector([lane ^ 8 for lane in range(LANES)]))
+
+
+@_operation(FLOATS)
+def swap_quarters(builder: Any, lanes: Any) -> Any:
+    """The two of each half."""
+    return builder.shuffle_vector(lanes, lanes, INTS.vector([lane ^ 4 for lane in range(LANES)]))
 
 
 @_operation(INTS)

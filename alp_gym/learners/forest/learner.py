@@ -23,7 +23,6 @@ from alp_gym.learners.forest.outcomes import (
     WORD_SLOTS,
     Bits,
     Outcomes,
-    aligned_zeros,
     blocks_for,
 )
 from alp_gym.learners.forest.sample import Sample
@@ -34,7 +33,7 @@ from alp_gym.learners.training_set import TrainingSet
 from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
 from alp_gym.support.jit import kernel
-from alp_gym.support.lanes import LANES
+from alp_gym.support.lanes import LANES, aligned_zeros
 from alp_gym.support.seeding import stream
 
 MAX_COLUMNS = 20_000

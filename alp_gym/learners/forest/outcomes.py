@@ -7,29 +7,18 @@ voting wants them to hold 16 words of one test.
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from alp_gym.items import Rows
 from alp_gym.learners.forest.candidates import VARIANTS, Candidates, encode
 from alp_gym.support.jit import kernel
-from alp_gym.support.lanes import LANES, load, spread, store
+from alp_gym.support.lanes import LANES, aligned_zeros, load, spread, store
 
 WORD_SLOTS = 32
 BLOCK_SLOTS = LANES * WORD_SLOTS
-CACHE_LINE_BYTES = 64
 
 Bits = NDArray[np.uint32]
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.uint32) -> np.ndarray:
-    """An array of 32-bit numbers in which no load of lanes straddles two cache lines."""
-    size = math.prod(shape)
-    padded = np.zeros(size + LANES, dtype)
-    start = -padded.ctypes.data % CACHE_LINE_BYTES // 4
-    return padded[start : start + size].reshape(shape)
 
 
 def blocks_for(slots: int) -> int:

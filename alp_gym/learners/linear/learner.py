@@ -1,0 +1,83 @@
+"""Logistic regression behind the learner interface."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, softmax
+
+from alp_gym.items import Floats, Items, Labels, Rows
+from alp_gym.learners.base import Learner
+from alp_gym.learners.encoded_pool import EncodedPool
+from alp_gym.learners.encoding import Encoder
+from alp_gym.learners.linear.solver import MODELS, solve
+from alp_gym.learners.training_set import TrainingSet
+
+
+class LinearLearner(Learner):
+    """`C` is scikit-learn's: the inverse of the L2 penalty's strength. The intercept is penalised too."""
+
+    _held_out: Floats | None
+
+    def __init__(self, items: Items, seed: int, n_classes: int, C: float) -> None:
+        self.n_classes, self._encoder = n_classes, _WithIntercept(scale="row")
+        self._pool = EncodedPool(items, self._encoder, seed)
+        # Two classes get half of the one vector of coefficients each, and so half of its penalty together.
+        self._penalty = (2 if n_classes == 2 else 1) / C
+        self._fit(TrainingSet.empty(n_classes))
+
+    def fit(self, rows: Rows, labels: Labels | Floats, weights: Floats | None = None) -> None:
+        self._fit(TrainingSet.checked(rows, labels, weights, self.n_classes))
+
+    def twin(self) -> Self:
+        twin = copy.copy(self)
+        twin._fit(TrainingSet.empty(self.n_classes))
+        return twin
+
+    def prepare(self, items: Items) -> Any:
+        return self._encoder.transform(items)
+
+    def score(self, prepared: Any) -> Floats:
+        return self._scores(self._model, prepared)
+
+    def held_out_scores(self) -> Floats:
+        if self._held_out is None:
+            self._held_out = self._even_scores(len(self._training))
+            for positions, model in zip(self._folds, self._fold_models, strict=True):
+                self._held_out[positions] = self._scores(model, self._features, positions)
+        return self._held_out.copy()
+
+    def refit_scores(self, left_out: Rows, omissions: Sequence[Rows], prepared: Any = None) -> Floats:
+        scored = self._features[left_out] if prepared is None else prepared
+        scores = self._even_scores(len(omissions), scored.shape[0])
+        for first in range(0, len(omissions), MODELS):
+            trainings = [self._training.without(left_out, each) for each in omissions[first : first + MODELS]]
+            for index, model in enumerate(self._solve(trainings), first):
+                scores[index] = self._scores(model, scored)
+        return scores
+
+    def _fit(self, training: TrainingSet) -> None:
+        self._pool.encode(training.rows)
+        self._training, self._features, self._held_out = training, self._pool.features(training.rows), None
+        self._folds = self._pool.folds(training.rows)
+        self._model, *self._fold_models = self._solve([training, *map(training.without, self._folds)])
+
+    def _solve(self, trainings: list[TrainingSet]) -> list[Floats]:
+        """The coefficients for each, which are all 0 where there is nothing to learn."""
+        weights = np.array([training.weights * training.can_teach() for training in trainings])
+        return list(solve(self._features, self._training.probabilities(), weights, self._penalty))
+
+    def _scores(self, coefficients: Floats, features: Any, positions: Rows | slice = slice(None)) -> Floats:
+        if self.n_classes == 2:
+            return expit((features @ (coefficients[:, 1] - coefficients[:, 0]))[positions])
+        return softmax((features @ coefficients)[positions], axis=1)
+
+
+class _WithIntercept(Encoder):
+    def _join(self, blocks: list[Any]) -> Any:
+        ones = np.ones((blocks[0].shape[0], 1))
+        return super()._join([*blocks, sparse.csr_matrix(ones)])
