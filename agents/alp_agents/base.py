@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 class Agent(ABC):
     """A choice depends on the seed, the options and the ledger. Whatever else is kept is a cache."""
 
+    version: int | str | None = None
+    """Raise it when the agent's choices change. The benchmark reuses episodes only of the same version."""
+
     def __init__(self, seed: int = 0) -> None:
         self.seed = whole_number(seed, "seed", 0)
 

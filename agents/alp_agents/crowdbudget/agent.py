@@ -15,6 +15,8 @@ class CrowdBudgetAgent(Agent):
     That mapping is ours, not the poster's. The agent never looks at the labels.
     """
 
+    version = 1
+
     def choose(self, requester: Requester) -> int:
         # Sainte-Laguë's rule keeps the levels near their shares at every point, and so wherever the pool
         # ends. It counts labels, a warm start's too, because batches in a live campaign vary in size.

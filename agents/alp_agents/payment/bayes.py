@@ -41,6 +41,8 @@ _SQUARED_MISREADINGS = (np.linspace(-0.5, 1.5, 17)[:, None] - SLOPES) ** 2
 
 
 class AlpBayes(Agent):
+    version = 1
+
     def choose(self, requester: Requester) -> int:
         return best_affordable(requester, _Planner(requester).plan_values())
 

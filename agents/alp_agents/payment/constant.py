@@ -10,6 +10,8 @@ from alp_gym.support.checks import whole_number
 
 
 class MinPay(Agent):
+    version = 1
+
     def choose(self, requester: Requester) -> int:
         return best_affordable(requester, -requester.payments)
 
@@ -18,6 +20,8 @@ class MinPay(Agent):
 
 
 class MaxPay(Agent):
+    version = 1
+
     def choose(self, requester: Requester) -> int:
         return best_affordable(requester, requester.payments)
 
@@ -27,6 +31,8 @@ class MaxPay(Agent):
 
 class Constant(Agent):
     """Pays one level, and the nearest affordable one at the end of the budget."""
+
+    version = 1
 
     def __init__(self, seed: int = 0, level: int = 1) -> None:
         super().__init__(seed)

@@ -15,6 +15,8 @@ from alp_gym.support.checks import whole_number
 
 @dataclass(eq=False, kw_only=True)
 class AlpMtr(OmissionAgent):
+    version = 1
+
     folds: int = 8
     repeats: int = 4
     reshuffle_folds: bool = False

@@ -9,6 +9,8 @@ from alp_gym.buyer.requester import Requester
 class Uniform(Agent):
     """Draws each batch's payment at random."""
 
+    version = 1
+
     def choose(self, requester: Requester) -> int:
         levels = affordable_levels(requester)
         return int(levels[self.rng(requester).integers(len(levels))])

@@ -35,6 +35,8 @@ class Policy(ObservingAgent):
     `training` says how the policy was made, for people to read.
     """
 
+    version = 1
+
     def __init__(
         self,
         network: Network,
