@@ -1,6 +1,11 @@
-"""The Typer settings of the three commands."""
+"""What the commands share: their Typer settings, and the options that become the environment's keywords."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+
+from alp_agents.specs import load_object, parse_prices, split_list
 
 
 def new_app(help: str | None = None) -> typer.Typer:
@@ -11,3 +16,34 @@ def new_app(help: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+
+
+def option(help: str, metavar: str | None = None) -> Any:
+    """For an option whose default is None, and whose help says what that means."""
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+Target = Annotated[str | None, option("Your table's column of labels.", "COLUMN")]
+Positive = Annotated[list[str] | None, option("The positive class. Repeat it for more.", "CLASS")]
+Exclude = Annotated[list[str] | None, option("A column to leave out. Repeat it for more.", "COLUMN")]
+Learner = Annotated[str | None, option("forest, svm, bagging, linear, or module:classifier.", "NAME")]
+BatchSize = Annotated[int | None, option("Labels per batch. Default: 10.")]
+LabelsPerItem = Annotated[int | None, option("Fused by majority vote. Default: 1.")]
+GoldLabels = Annotated[int | None, option("True labels that the requester has. Default: 0.")]
+Errors = Annotated[str | None, option("The kind of workers' errors, or one per payment.", "KIND")]
+
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "learner": load_object,
+    "market": load_object,
+    "payments": parse_prices,
+    "errors": lambda text: split_list(text) if "," in text else text,
+}
+
+
+def environment_keywords(**options: Any) -> dict[str, Any]:
+    """The options that were given, as the environment takes them."""
+    return {
+        name: _PARSERS[name](value) if name in _PARSERS else value
+        for name, value in options.items()
+        if value is not None
+    }

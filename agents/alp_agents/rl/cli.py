@@ -9,49 +9,57 @@ from typing import Annotated, Any
 
 import typer
 
-from alp_agents.app import new_app
+from alp_agents.app import (
+    BatchSize,
+    Errors,
+    Exclude,
+    GoldLabels,
+    LabelsPerItem,
+    Learner,
+    Positive,
+    Target,
+    environment_keywords,
+    new_app,
+    option,
+)
 from alp_agents.rl.learning import defaults
-from alp_agents.specs import load_object, parse_prices, parse_spec, split_list
+from alp_agents.specs import parse_spec
 from alp_gym.support.commands import import_extra, run_command
 from alp_gym.support.errors import InputError
 
 app = new_app()
 
 
-def _option(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, show_default=False)
-
-
 @app.command(no_args_is_help=True)
 def train(
     algorithm: Annotated[str, typer.Argument(help=f"One of {', '.join(defaults.HYPERPARAMETERS)}.")],
     steps: Annotated[int, typer.Option(help="Batches to buy in all. Raise it to go on.")] = defaults.STEPS,
-    out: Annotated[Path | None, _option("The policy's file. Default: runs/ALGORITHM.npz.")] = None,
+    out: Annotated[Path | None, option("The policy's file. Default: runs/ALGORITHM.npz.")] = None,
     seed: Annotated[int, typer.Option(help="For the network and the episodes.")] = 0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Start again, and replace --out.")] = False,
-    dataset: Annotated[list[str] | None, _option("A name or a table. Default: synthetic.", "NAME")] = None,
-    target: Annotated[str | None, _option("Your table's column of labels.", "COLUMN")] = None,
-    positive: Annotated[list[str] | None, _option("The positive class. Repeat it for more.", "CLASS")] = None,
-    exclude: Annotated[list[str] | None, _option("A column to leave out. Repeat it too.", "COLUMN")] = None,
-    learner: Annotated[str | None, _option("forest, svm, bagging, linear or module:name.", "NAME")] = None,
+    dataset: Annotated[list[str] | None, option("A name or a table. Default: synthetic.", "NAME")] = None,
+    target: Target = None,
+    positive: Positive = None,
+    exclude: Exclude = None,
+    learner: Learner = None,
     market: Annotated[
         list[str] | None,
-        _option("A name, a table of prices and accuracies, or module:function. Default: random.", "NAME"),
+        option("A name, a table of prices and accuracies, or module:function. Default: random.", "NAME"),
     ] = None,
-    payments: Annotated[list[str] | None, _option("In dollars. Default: 0.02,0.14,0.25.", "A,B")] = None,
-    budget: Annotated[list[float] | None, _option("Default: 150.", "DOLLARS")] = None,
-    batch_size: Annotated[int | None, _option("Labels per batch. Default: 10.")] = None,
-    warm_start: Annotated[int | None, _option("Opening batches per level. Default: 0.")] = None,
-    labels_per_item: Annotated[int | None, _option("Fused by majority vote. Default: 1.")] = None,
-    gold_labels: Annotated[int | None, _option("True labels that the requester has. Default: 0.")] = None,
-    errors: Annotated[str | None, _option("The kind of workers' errors, or one per payment.", "KIND")] = None,
+    payments: Annotated[list[str] | None, option("In dollars. Default: 0.02,0.14,0.25.", "A,B")] = None,
+    budget: Annotated[list[float] | None, option("Default: 150.", "DOLLARS")] = None,
+    batch_size: BatchSize = None,
+    warm_start: Annotated[int | None, option("Opening batches per level. Default: 0.")] = None,
+    labels_per_item: LabelsPerItem = None,
+    gold_labels: GoldLabels = None,
+    errors: Errors = None,
     reward: Annotated[str, typer.Option(help=f"One of {', '.join(defaults.REWARD_SCALES)}.")] = "regret",
     network: Annotated[str, typer.Option(help="shared (across levels), or SB3's mlp.")] = "shared",
     hyperparameter: Annotated[
-        list[str] | None, _option("A keyword of the SB3 algorithm, as in gamma=0.99.", "NAME=VALUE")
+        list[str] | None, option("A keyword of the SB3 algorithm, as in gamma=0.99.", "NAME=VALUE")
     ] = None,
     envs: Annotated[
-        int | None, _option(f"Environments. Default: one per core, and at least {defaults.LEAST_ENVS}.")
+        int | None, option(f"Environments. Default: one per core, and at least {defaults.LEAST_ENVS}.")
     ] = None,
     parallel: Annotated[bool, typer.Option("--parallel/--serial", help="A process per environment.")] = True,
     checkpoint_steps: Annotated[
@@ -72,24 +80,18 @@ def train(
     from alp_agents.rl import training
     from alp_agents.rl.recipe import Recipe
 
-    common = {
-        "target": target,
-        "positive": positive,
-        "exclude": exclude,
-        "learner": learner and load_object(learner),
-        "batch_size": batch_size,
-        "warm_start": warm_start,
-        "labels_per_item": labels_per_item,
-        "gold_labels": gold_labels,
-        "errors": split_list(errors) if errors and "," in errors else errors,
-    }
-    varied = {
-        "dataset": dataset,
-        "market": [load_object(text) for text in market or ()],
-        "payments": [parse_prices(text) for text in payments or ()],
-        "budget": budget,
-    }
-    environments = _combinations(common, varied)
+    common = environment_keywords(
+        target=target,
+        positive=positive,
+        exclude=exclude,
+        learner=learner,
+        batch_size=batch_size,
+        warm_start=warm_start,
+        labels_per_item=labels_per_item,
+        gold_labels=gold_labels,
+        errors=errors,
+    )
+    environments = _combinations(common, dataset=dataset, market=market, payments=payments, budget=budget)
     if envs is None:
         envs = max(defaults.LEAST_ENVS, min(cpu_count(), defaults.MOST_DEFAULT_ENVS), len(environments))
     hyperparameters = parse_spec(f"--hyperparameter({', '.join(hyperparameter or ())})")
@@ -113,10 +115,12 @@ def train(
     typer.echo(f"Policy: {out}\nCheckpoints and TensorBoard logs: {training.run_folder(out)}")
 
 
-def _combinations(common: dict[str, Any], varied: dict[str, Any]) -> list[dict[str, Any]]:
-    given = {name: [value] for name, value in common.items() if value is not None}
-    given |= {name: values for name, values in varied.items() if values}
-    return [dict(zip(given, values, strict=True)) for values in itertools.product(*given.values())]
+def _combinations(common: dict[str, Any], **varied: list[Any] | None) -> list[dict[str, Any]]:
+    given = {name: values for name, values in varied.items() if values}
+    return [
+        common | environment_keywords(**dict(zip(given, values, strict=True)))
+        for values in itertools.product(*given.values())
+    ]
 
 
 def main() -> None:
