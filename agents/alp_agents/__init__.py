@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 AGENTS = {
     "uniform": "alp_agents.payment.uniform:Uniform",
     "min-pay": "alp_agents.payment.constant:MinPay",
+    "mid-pay": "alp_agents.payment.constant:MidPay",
     "max-pay": "alp_agents.payment.constant:MaxPay",
     "constant": "alp_agents.payment.constant:Constant",
     "crowdbudget": "alp_agents.crowdbudget.agent:CrowdBudgetAgent",
+    "ucb": "alp_agents.payment.ucb:Ucb",
     "alp-mtr": "alp_agents.payment.mtr:AlpMtr",
     "alp-mtr-fast": "alp_agents.payment.mtr_fast:AlpMtrFast",
     "alp-bayes": "alp_agents.payment.bayes:AlpBayes",

@@ -19,6 +19,19 @@ class MinPay(Agent):
         return "This is the lowest payment."
 
 
+class MidPay(Agent):
+    """Pays the median price, or the higher of the two in the middle."""
+
+    version = 1
+
+    def choose(self, requester: Requester) -> int:
+        middle = np.argsort(requester.payments, kind="stable")[requester.n_levels // 2]
+        return Constant(level=int(middle)).choose(requester)
+
+    def explain(self, requester: Requester) -> str:
+        return "This is the middle payment, or the nearest affordable one."
+
+
 class MaxPay(Agent):
     version = 1
 
