@@ -14,13 +14,14 @@ import pandas as pd
 from alp_gym.support.errors import InputError
 from alp_gym.tables.layout import SEPARATORS, Layout, find_layout, lines
 from alp_gym.tables.limits import MAX_ROWS, check_limit, check_shape
+from alp_gym.tables.names import loose_key
 
 _LONGEST_CELL = 2**31 - 1
 _OPENING_FENCE = re.compile("(?:\ufeff)?```[a-z]*(?=[\r\n])".encode())
 
 
 def read_delimited(
-    content: bytes, as_text: bool, wanted: Collection[str], separators: str = SEPARATORS
+    content: bytes, as_text: bool | set[str], wanted: Collection[str], separators: str = SEPARATORS
 ) -> pd.DataFrame:
     csv.field_size_limit(_LONGEST_CELL)
     content = _without_fence(content)
@@ -32,10 +33,13 @@ def read_delimited(
     check_shape(1 if b'"' in content else line_count, layout.width)
 
     quoting = _quoting(content, layout)
-    frame = _parse(content, layout, quoting, dtype=str if as_text else None)
+    typed = [
+        n for n, name in enumerate(layout.header) if as_text is True or loose_key(name) in (as_text or ())
+    ]
+    frame = _parse(content, layout, quoting, dtype=dict.fromkeys(typed, str))
     # pandas guesses types chunk by chunk. Where the guesses differ, go back to what was typed.
     if mixed := [position for position, cells in frame.items() if _is_mixed(cells)]:
-        frame = _parse(content, layout, quoting, dtype=dict.fromkeys(mixed, str))
+        frame = _parse(content, layout, quoting, dtype=dict.fromkeys(typed + mixed, str))
     frame.index = pd.RangeIndex(layout.rows_above + 2, layout.rows_above + 2 + len(frame))
 
     for position in range(len(layout.header), layout.width):

@@ -50,6 +50,19 @@ def find_column(frame: pd.DataFrame, name: Any) -> Any:
     return matches[0]
 
 
+def loose_key(name: Any) -> str:
+    """One spelling for `max_answers`, `Max answers` and `max-answers`."""
+    return re.sub("[_-]", "", name_key(name))
+
+
+def usual_column(frame: pd.DataFrame, names: Iterable[str]) -> Any:
+    """The column that has the first of these names to occur, or None."""
+    for name in names:
+        if matches := [column for column in frame.columns if loose_key(column) == loose_key(name)]:
+            return find_column(frame, matches[0] if len(matches) == 1 else name)
+    return None
+
+
 def normalise_answer(answer: Any) -> str:
     """One spelling per answer or class: `Yes`, `yes ` and `yes.` give "yes", 1 and `1.0` give "1".
 

@@ -21,7 +21,7 @@ from python_calamine import CalamineError
 from alp_gym.support.errors import InputError
 from alp_gym.tables.delimited import read_delimited
 from alp_gym.tables.limits import MAX_BYTES, check_limit, check_shape
-from alp_gym.tables.names import listing, name_key
+from alp_gym.tables.names import listing, loose_key, name_key
 from alp_gym.tables.numbers import is_number, parse_numbers, tidy_cells
 
 _PARQUET = (".parquet", ".pq")
@@ -31,16 +31,22 @@ _DAMAGED = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowEx
 
 
 def read_table(
-    path: str | os.PathLike[str], *, as_text: bool = False, columns_wanted: Iterable[Any] = ()
+    path: str | os.PathLike[str],
+    *,
+    as_text: bool = False,
+    columns_wanted: Iterable[Any] = (),
+    text_columns: Iterable[Any] = (),
 ) -> pd.DataFrame:
     """The table in a CSV, TSV, Parquet or Excel file, without its title and its empty rows.
 
     The index holds each row's number as a spreadsheet shows it. With `as_text`, every cell is the string
     as typed, and "" if empty. Otherwise columns of plain numbers are numeric, and `parse_numbers` reads
-    the rest. `columns_wanted` helps to find the header and, in a workbook, the sheet.
+    the rest, except that `text_columns` stay as typed. `columns_wanted` helps to find the header and, in a
+    workbook, the sheet.
     """
     path = Path(path).expanduser()
     wanted = [str(name) for name in columns_wanted]
+    typed = set(map(loose_key, text_columns))
     suffix = path.suffix.lower()
     try:
         check_limit(path.stat().st_size, MAX_BYTES, "bytes")
@@ -49,9 +55,9 @@ def read_table(
         if suffix in _PARQUET:
             frame = _read_parquet(path, as_text)
         elif suffix in _WORKBOOKS:
-            frame = _read_workbook(path, as_text, wanted)
+            frame = _read_workbook(path, as_text or typed, wanted)
         else:
-            frame = read_delimited(_read_bytes(path), as_text, wanted)
+            frame = read_delimited(_read_bytes(path), as_text or typed, wanted)
         frame = _without_padding(frame)
         _refuse_totals(frame)
     except UnicodeDecodeError:
@@ -108,7 +114,7 @@ def cells_as_text(cells: pd.Series) -> pd.Series:
     return cells.astype(str).mask(cells.isna())
 
 
-def _read_workbook(path: Path, as_text: bool, wanted: Collection[str]) -> pd.DataFrame:
+def _read_workbook(path: Path, as_text: bool | set[str], wanted: Collection[str]) -> pd.DataFrame:
     """The first sheet that has the wanted columns, or else the largest."""
     sheets = pd.read_excel(
         path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"

@@ -10,7 +10,7 @@ from scipy import sparse
 from alp_gym.datasets import PAPER_TASKS, load_task
 from alp_gym.support.errors import InputError
 
-PAPER = Path(__file__).parents[3] / "shared" / "data" / "paper"
+PAPER = Path(__file__).parents[4] / "shared" / "data" / "paper"
 FRAME = pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "z": [1, 1, 2, 2], "animal": ["cat", "Dog", "dog ", "eel"]})
 
 
