@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
 from alp_gym.items import Items
@@ -17,8 +15,9 @@ from alp_gym.support.errors import InputError
 __all__ = ["LEARNERS", "LEARNER_VERSIONS", "Learner", "learner_name", "make_learner", "noisy_label_learner"]
 
 LEARNERS = ("auto", "forest", "svm", "bagging", "linear")
-LEARNER_VERSIONS: dict[str, int] = {"forest": 1, "linear": 2, "svm": 1, "bagging": 1, "scikit": 1}
+LEARNER_VERSIONS: dict[str, int] = {"forest": 1, "linear": 2, "svm": 2, "bagging": 2, "scikit": 1}
 """A version rises when the learner's two-class episodes change. "scikit" is the adapter of users' own."""
+_TREE_OPTIONS = {"trees", "min_rows"}
 LEAST_C = 1e-12
 _EMBEDDING_FROM_COLUMNS = 128
 
@@ -40,8 +39,8 @@ def make_learner(learner: Any, items: Items, seed: int, n_classes: int = 2, /, *
     """A learner for this pool: one of `LEARNERS`, or any scikit-learn classifier or pipeline."""
     name = learner_name(learner, items)
     n_classes = whole_number(n_classes, "the number of classes", 2, MAX_CLASSES)
-    if name == "forest":
-        return _forest(items, seed, n_classes, options)
+    if name == "forest" or (name == "bagging" and options.keys() <= _TREE_OPTIONS):
+        return _trees(name, items, seed, n_classes, options)
     if name == "linear" and options.keys() <= {"C"} and options.get("C") != math.inf:
         from alp_gym.learners.linear import LinearLearner
 
@@ -69,20 +68,16 @@ def check_options(options: Iterable[str], allowed: Iterable[str], learner: str) 
         raise InputError(f"{learner} has no option {unknown[0]!r}. Its options are: {', '.join(allowed)}")
 
 
-def _forest(items: Items, seed: int, n_classes: int, options: dict[str, Any]) -> Learner:
-    from alp_gym.learners.forest import ForestLearner
+def _trees(name: str, items: Items, seed: int, n_classes: int, options: dict[str, Any]) -> Learner:
+    from alp_gym.learners.forest import BaggingLearner, ForestLearner
 
-    check_options(options, _keywords(ForestLearner), "the forest")
+    check_options(options, _TREE_OPTIONS, "the forest")
+    kind = ForestLearner if name == "forest" else BaggingLearner
     if items.has_text or items.is_sparse:
         from alp_gym.learners.narrowed import NarrowedLearner
 
-        return NarrowedLearner(items, lambda narrow: ForestLearner(narrow, seed, n_classes, **options))
-    return ForestLearner(items, seed, n_classes, **options)
-
-
-@cache
-def _keywords(learner: type) -> tuple[str, ...]:
-    return tuple(inspect.signature(learner).parameters)[3:]
+        return NarrowedLearner(items, lambda narrow: kind(narrow, seed, n_classes, **options))
+    return kind(items, seed, n_classes, **options)
 
 
 def _are_embeddings(items: Items) -> bool:

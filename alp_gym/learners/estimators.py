@@ -12,13 +12,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
-from sklearn.svm import SVC
 from sklearn.utils import get_tags
 
 from alp_gym.items import Items
 from alp_gym.learners import LEAST_C, check_options
 from alp_gym.learners.encoding import Encoder
 from alp_gym.learners.scikit import ScikitLearner
+from alp_gym.learners.svm import RadialSVC
 from alp_gym.support.checks import number_between, one_of
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream
@@ -79,7 +79,7 @@ def _named(name: str, items: Items) -> tuple[Any, Encoder]:
     if name == "svm":
         # R's e1071::svm: scaled columns, a radial kernel, cost 1, gamma = 1 / columns. On unit-length
         # rows of text that gamma would make the kernel constant.
-        return SVC(gamma=1.0 if items.has_text or items.is_sparse else "auto"), Encoder(scale="column")
+        return RadialSVC(gamma=1.0 if items.has_text or items.is_sparse else "auto"), Encoder(scale="column")
     if name == "bagging":
         # R's ipred::bagging: 25 unpruned trees (rpart stops at depth 30), which may split on any column.
         return RandomForestClassifier(25, max_features=None, max_depth=30), Encoder()

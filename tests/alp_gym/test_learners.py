@@ -20,10 +20,10 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 from alp_gym.datasets import load_task
-from alp_gym.learners import encoded_pool, make_learner, noisy_label_learner
+from alp_gym.learners import encoded_pool, make_learner, noisy_label_learner, svm
 from alp_gym.support.errors import InputError
 
 FORTUNES = Path("/usr/share/games/fortunes")
@@ -252,3 +252,23 @@ def test_svm_and_bagging_agree_with_r(tmp_path):
     )
     np.testing.assert_allclose(np.tan(np.pi * (svm - 0.5)), margins, atol=0.01)
     assert np.corrcoef(bagging, votes)[0, 1] > 0.97
+
+
+@pytest.mark.parametrize("data", ["numbers", "sparse"])
+@pytest.mark.parametrize("options", [{"gamma": "auto"}, {"gamma": 0.05, "C": 3}, {"kernel": "linear"}])
+@pytest.mark.parametrize("labels", [Y, Y + (X[:, 0] > 1)], ids=["two", "three"])
+def test_the_svm_is_scikit_learns(data, options, labels, monkeypatch):
+    monkeypatch.setattr(svm, "_CELLS_AT_ONCE", 30_000)
+    features = X if data == "numbers" else DATA[data].tocsr().astype(float)
+    ours, theirs = (
+        kind(**options)
+        .fit(features[:200], labels[:200], np.linspace(0.1, 1, 200))
+        .decision_function(features)
+        for kind in (svm.RadialSVC, SVC)
+    )
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+def test_bagging_takes_scikit_learns_options_too():
+    stumps = scores(fitted("bagging", TASKS["numbers"], n_estimators=1, max_depth=1), TASKS["numbers"])
+    assert len(set(stumps)) == 2

@@ -40,6 +40,7 @@ class Rules(NamedTuple):
     column_draws: NDArray[np.int32]
     """Many random draws of columns, of which a node's key picks one."""
     min_rows: int
+    max_depth: int
 
 
 class Branch(NamedTuple):
@@ -136,7 +137,7 @@ def _grow_tree(
 
 @part
 def _may_split(rules: Rules, node: Node, branch: Branch) -> bool:
-    return _is_mixed(node) & (node.weight > rules.min_rows) & (branch.depth < MAX_DEPTH)
+    return _is_mixed(node) & (node.weight > rules.min_rows) & (branch.depth < rules.max_depth)
 
 
 @part

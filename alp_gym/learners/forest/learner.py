@@ -62,6 +62,7 @@ class ForestLearner(Learner):
     A node whose bootstrap weight is at most `min_rows` is not split.
     """
 
+    _max_depth = MAX_DEPTH
     _trees: Trees
     _earlier: Trees
     _scratch: Scratch
@@ -76,11 +77,9 @@ class ForestLearner(Learner):
         rng = stream(seed, "forest")
         self._items, self.n_classes = items, n_classes
         self._candidates = fit_candidates(items, int(rng.integers(2**63)))
-        per_node = math.isqrt(columns)
-        draws = np.empty((COLUMN_DRAWS, -(-per_node // COLUMNS_AT_ONCE) * COLUMNS_AT_ONCE), np.int32)
-        _draw_columns(int(rng.integers(2**63)), np.arange(columns), per_node, draws)
+        draws = self._column_draws(columns, int(rng.integers(2**63)))
         tree_keys = rng.integers(2**64, size=whole_number(trees, "trees", 1, MAX_TREES), dtype=np.uint64)
-        self._rules = Rules(tree_keys, draws, whole_number(min_rows, "min_rows", 1))
+        self._rules = Rules(tree_keys, draws, whole_number(min_rows, "min_rows", 1), self._max_depth)
         self._no_trees = empty_trees(len(tree_keys))
         self._start_afresh()
 
@@ -147,6 +146,12 @@ class ForestLearner(Learner):
                     revote(trees, base, prepared.by_test, votes, scratch)
                 scores[index] = vote_shares(votes, self.n_classes)[: prepared.n_items]
         return scores
+
+    def _column_draws(self, columns: int, key: int) -> NDArray[np.int32]:
+        per_node = math.isqrt(columns)
+        draws = np.empty((COLUMN_DRAWS, -(-per_node // COLUMNS_AT_ONCE) * COLUMNS_AT_ONCE), np.int32)
+        _draw_columns(key, np.arange(columns), per_node, draws)
+        return draws
 
     def _start_afresh(self) -> None:
         self._sample = Sample(self._items, self._candidates, self._rules.tree_keys, self.n_classes)

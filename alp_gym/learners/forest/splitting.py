@@ -27,7 +27,7 @@ from alp_gym.support.lanes import (
 COLUMNS_AT_ONCE = 4
 # The low bits of a Gini gain give way to a tag, so that one maximum finds the gain and its test.
 TAG_MASK = 0xFFF
-MAX_DRAWN_COLUMNS = (TAG_MASK + 1) // LANES
+TAGGED_COLUMNS = (TAG_MASK + 1) // LANES
 NO_SPLIT = -1
 
 
@@ -42,20 +42,40 @@ def best_test(
     splitter: Splitter, nodes: Nodes, node: Node, drawn: NDArray[np.int32], first_group: int, tie_break: int
 ) -> int:
     """`index into drawn * LANES + lane` of the test with the best Gini gain, or NO_SPLIT."""
+    winner, best_rank = NO_SPLIT, 0
+    for first in range(0, len(drawn), TAGGED_COLUMNS):
+        columns = range(first, min(first + TAGGED_COLUMNS, len(drawn)), COLUMNS_AT_ONCE)
+        rank = _best_rank(splitter, nodes, node, drawn, columns, first_group, tie_break)
+        if rank > best_rank:
+            winner, best_rank = first * LANES + (rank & TAG_MASK ^ tie_break), rank & ~TAG_MASK
+    return winner
+
+
+@part
+def _best_rank(
+    splitter: Splitter,
+    nodes: Nodes,
+    node: Node,
+    drawn: NDArray[np.int32],
+    columns: range,
+    first_group: int,
+    tie_break: int,
+) -> int:
     weight = spread(np.float32(node.weight))
     lane_tags = numbered_from(spread(0)) ^ spread(tie_break)
     best = spread(0)
-    for first in range(0, len(drawn), COLUMNS_AT_ONCE):
+    for first in columns:
         left = _count_left(splitter, nodes, node, drawn, first, first_group)
         imbalances = _imbalances(splitter, nodes, node, first, left)
         for index in range(COLUMNS_AT_ONCE):
             sides = left[index] * (weight - left[index])
             gain = float_bits(imbalances[index] / sides)
             # A test that divides the rows ranks above 0 even if it gains nothing, as in R.
-            ranked = ((gain | spread(TAG_MASK)) + spread(1 + (first + index) * LANES)) | lane_tags
+            ranked = (
+                (gain | spread(TAG_MASK)) + spread(1 + (first + index) % TAGGED_COLUMNS * LANES)
+            ) | lane_tags
             best = maximum(best, ranked & less(spread(0.0), sides))
-    winner = largest(best)
-    return (winner & TAG_MASK) ^ tie_break if winner else NO_SPLIT
+    return largest(best)
 
 
 @part

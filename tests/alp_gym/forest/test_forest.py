@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from alp_gym.datasets import load_task
 from alp_gym.items import Items
-from alp_gym.learners.forest import ForestLearner
+from alp_gym.learners.forest import BaggingLearner, ForestLearner
 from alp_gym.learners.forest.growing import LEFT, RIGHT, TEST
 from alp_gym.support.metrics import auc
 
@@ -268,3 +268,12 @@ def test_trees_thin_a_row_by_its_weight_and_draw_its_class_from_its_soft_label()
     counts = np.bincount(bootstrap_weights(forest).ravel()) / 100_000
     np.testing.assert_allclose(counts[:4], poisson.pmf(range(4), 0.4), atol=0.005)
     np.testing.assert_allclose(scores(forest, items).mean(axis=0), [0.6, 0, 0.3, 0.1], atol=0.02)
+
+
+@pytest.mark.parametrize("deciding", [0, 255, 256, 601])
+def test_bagging_finds_the_one_deciding_column_among_many(deciding):
+    values = np.random.default_rng(0).integers(4, size=(300, 602)).astype(np.float32)
+    items, labels = Items(values, np.zeros(602, bool)), (values[:, deciding] > 1).astype(np.uint8)
+    bagging = BaggingLearner(items, 0, trees=4)
+    bagging.fit(np.arange(200), labels[:200])
+    np.testing.assert_array_equal(scores(bagging, items), labels)
