@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alp_gym.support.errors import InputError
-from alp_gym.tables import delimited, find_column, parse_numbers, read_table, reader
+from alp_gym.tables import find_column, parse_numbers, read_table
+from alp_gym.tables.formats import delimited
 
 CLEAN = "id,cost,city\n007,1.5,Zürich\n008,2.25,NA\n009,,New York\n"
 CELLS = [["007", "1.5", "Zürich"], ["008", "2.25", "NA"], ["009", "", "New York"]]

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from alp_gym.support.errors import InputError
-from alp_gym.tables.layout import SEPARATORS, Layout, find_layout, lines
+from alp_gym.tables.formats.layout import SEPARATORS, Layout, find_layout, lines
 from alp_gym.tables.limits import MAX_ROWS, check_limit, check_shape
 from alp_gym.tables.names import loose_key
 
