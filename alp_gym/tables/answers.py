@@ -15,7 +15,7 @@ from alp_gym.tables.classes import Classes
 from alp_gym.tables.ids import id_text, match_ids, read_ids
 from alp_gym.tables.names import cell_error, find_column, listing, usual_column
 
-ID_NAMES = ("task", "task_id", "item_id", "id", "item")
+ID_NAMES = ("task", "task_id", "id", "item_id", "item")
 LABEL_NAMES = ("label", "answer")
 WORKER_NAMES = ("worker", "worker_id", "annotator", "annotator_id")
 

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from alp_gym.support.errors import InputError
-from alp_gym.tables.reader import read_table
+from alp_gym.tables.reader import read_table, with_named_index
 
 
 @contextmanager
@@ -31,8 +31,3 @@ def opened(table: Any, what: str, columns_wanted: Iterable[Any] = ()) -> Iterato
         yield frame
     except InputError as error:
         raise InputError(f"{what}: {error}") from None
-
-
-def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """A named index counts as a column."""
-    return frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])

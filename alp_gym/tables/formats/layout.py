@@ -14,9 +14,9 @@ from itertools import islice
 from alp_gym.tables.names import name_key
 
 # Where two fit equally well the earlier wins, as commas also occur inside numbers and sentences.
-SEPARATORS = "\t;,|"
-_SAMPLE_ROWS = 200
-_HEADER_WITHIN = 30
+_SEPARATORS = "\t;,|"
+SAMPLE_ROWS = 200
+HEADER_WITHIN = 30
 _NUMBER = re.compile(r"\s*[+-]?[0-9]+([.,][0-9]+)?\s*")
 
 Record = list[str]
@@ -38,7 +38,7 @@ def lines(content: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline="")
 
 
-def find_layout(content: bytes, wanted: Collection[str], separators: str = SEPARATORS) -> Layout | None:
+def find_layout(content: bytes, wanted: Collection[str], separators: str = _SEPARATORS) -> Layout | None:
     """None where the file has no cell at all."""
     samples = {separator: _sample(content, separator) for separator in separators}
     separator = max(samples, key=lambda candidate: _fit(samples[candidate]))
@@ -48,7 +48,7 @@ def find_layout(content: bytes, wanted: Collection[str], separators: str = SEPAR
     records = samples[separator]
     if not any(map(_filled, records)):
         return None
-    above = _header_position(records, wanted)
+    above = header_position(records, wanted)
     reader = csv.reader(lines(content), delimiter=separator)
     typed = next(islice(reader, above, None), [])
     if separator == "," and above == len(records[0]) == 1 and any(cell.startswith(" ") for cell in typed):
@@ -60,7 +60,7 @@ def find_layout(content: bytes, wanted: Collection[str], separators: str = SEPAR
 
 
 def _sample(content: bytes, separator: str) -> list[Record]:
-    return list(islice(csv.reader(lines(content), delimiter=separator, skipinitialspace=True), _SAMPLE_ROWS))
+    return list(islice(csv.reader(lines(content), delimiter=separator, skipinitialspace=True), SAMPLE_ROWS))
 
 
 def _filled(record: Record) -> int:
@@ -90,9 +90,9 @@ def _fit(records: list[Record]) -> float:
     return (len(split) + regular) / len(records)
 
 
-def _header_position(records: list[Record], wanted: Collection[str]) -> int:
+def header_position(records: list[Record], wanted: Collection[str]) -> int:
     """The first row that is no title, export detail or row of group names."""
-    candidates = [position for position, record in enumerate(records) if _filled(record)][:_HEADER_WITHIN]
+    candidates = [position for position, record in enumerate(records) if _filled(record)][:HEADER_WITHIN]
     keys = set(map(name_key, wanted))
     for position in candidates if keys else ():
         record = records[position]
@@ -109,4 +109,6 @@ def _header_position(records: list[Record], wanted: Collection[str]) -> int:
             if position == candidates[0] or not _has_number(record) or named > 3:
                 return position
             break
-    return next((position for position in candidates if _filled(records[position]) > 1), candidates[0])
+    return next(
+        (position for position in candidates if _filled(records[position]) > 1), min(candidates, default=0)
+    )

@@ -1,8 +1,11 @@
 import bz2
 import csv
+import datetime
 import gzip
 import io
+import json
 import lzma
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -14,6 +17,7 @@ from hypothesis import strategies as st
 
 from alp_gym.support.errors import InputError
 from alp_gym.tables import find_column, parse_numbers, read_table
+from alp_gym.tables.formats import content as contents
 from alp_gym.tables.formats import delimited
 
 CLEAN = "id,cost,city\n007,1.5,Zürich\n008,2.25,NA\n009,,New York\n"
@@ -39,6 +43,8 @@ def zipped(content):
 SAVED_AS = {
     "clean": (CLEAN, [2, 3, 4]),
     "byte-order mark": ("\ufeff" + CLEAN, [2, 3, 4]),
+    "Excel's CSV": (CLEAN.replace(",", ";").encode("cp1252"), [2, 3, 4]),
+    "Excel's Unicode text": (CLEAN.replace(",", "\t").encode("utf-16"), [2, 3, 4]),
     "Windows": (CLEAN.replace("\n", "\r\n"), [2, 3, 4]),
     "old Mac": (CLEAN.replace("\n", "\r"), [2, 3, 4]),
     "semicolons": (CLEAN.replace(",", ";"), [2, 3, 4]),
@@ -103,6 +109,106 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
         6: {"id": "8", "cost": "", "city": "NA"},
     }
     assert read_table(tmp_path / "book.xlsx", columns_wanted=["about"]).columns.tolist() == ["About"]
+
+
+def test_a_hidden_sheet_is_never_read(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, state, rows in (
+        (book.active, "veryHidden", 9),
+        (book.create_sheet(), "hidden", 9),
+        (book.create_sheet(), "visible", 1),
+    ):
+        sheet.sheet_state = state
+        for row in [["state"], *[[state]] * rows]:
+            sheet.append(row)
+    book.active = 2
+    book.save(tmp_path / "book.xlsx")
+    for wanted in ([], ["state"]):
+        assert read_table(tmp_path / "book.xlsx", columns_wanted=wanted)["state"].tolist() == ["visible"]
+
+
+@pytest.mark.parametrize("header", [["```"], ["\ufeffa", " b"], ["a, b"]])
+def test_a_workbooks_cells_arrive_unchanged(tmp_path, header):
+    texts = [" x", "a, b", '"so', 'say "no"', "two\nlines", "a;b\tc", "007", "1,250", "NA", "#N/A", "```"]
+    values = [0.3, 1e-7, 10**15 + 1, True, datetime.date(2024, 1, 31), datetime.time(13, 45)]
+    book = openpyxl.Workbook()
+    for row in [header, *([cell] * len(header) for cell in texts + values)]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    frame = read_table(tmp_path / "book.xlsx", as_text=True)
+    assert frame.columns.tolist() == [name.strip() for name in header]
+    spelt = ["0.3", "1e-07", "1000000000000001", "True", "2024-01-31", "13:45:00"]
+    assert frame.iloc[:, -1].tolist() == texts + spelt
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("t.json", lambda frame: frame.to_json(orient="records", indent=1)),
+        ("t.json", lambda frame: frame.to_json()),
+        (
+            "t.json",
+            lambda frame: json.dumps({"count": 3, "rows": json.loads(frame.to_json(orient="records"))}),
+        ),
+        ("t.json", lambda frame: frame.to_json(orient="records", lines=True)),
+        (
+            "t.manifest",
+            lambda frame: "\ufeff" + frame.to_json(orient="records", lines=True).replace("\n", "\r\n\n"),
+        ),
+        ("t.jsonl.gz", lambda frame: gzip.compress(frame.to_json(orient="records", lines=True).encode())),
+    ],
+)
+def test_json_in_its_usual_shapes(read, name, write):
+    content = write(read(CLEAN, as_text=False, text_columns=["ID"]))
+    assert read(content, name).to_numpy().tolist() == CELLS
+    assert read(content, name, as_text=False)["cost"].dtype == float
+
+
+def test_nested_json_becomes_columns_and_a_wanted_list_becomes_rows(read):
+    def mark(by, *choices):
+        return {"by": by, "result": [{"value": {"choices": choices}}] * bool(choices)}
+
+    content = json.dumps(
+        [
+            {"data": {"id": 2**60 + 1, "e": [1, 0.5]}, "marks": [mark(1, "a"), mark(2, "b", "c")]},
+            {"data": {"id": 5}, "marks": [mark(1)]},
+            {"data": {"id": None, "e": [0, 0]}, "marks": []},
+        ]
+    )
+    assert read(content, "t.json", columns_wanted=["marks.result.value.choices"]).to_dict("list") == {
+        "data.id": [str(2**60 + 1)] * 2 + ["5", ""],
+        "data.e": ["[1, 0.5]"] * 2 + ["", "[0, 0]"],
+        "marks.by": ["1", "2", "1", ""],
+        "marks.result.value.choices": ["a", '["b", "c"]', "", ""],
+    }
+    frame = read(content, "t.json")
+    assert frame["marks.by"].to_dict() == {1: "[1, 2]", 2: "1", 3: ""}
+    assert "marks.result.value.choices" in frame
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize(
+    ("content", "costs"),
+    [
+        ("n;cost\na;1.250\nb;980\n", None),
+        ("n\tcost\na\t1.250 €\nb\t2.400 €\n", None),
+        ("n;cost\n1.5;1.250\n2,5;980\n", None),
+        ('n,cost\n"1,5",1.250\n2,980\n', None),
+        ("n,cost\na,1.250\nb,980\n", [1.25, 980]),
+        ("n;cost\n0,125;1.250\n1;980\n", [1250, 980]),
+        ("n;cost\n0.5;1.250\n1;980\n", [1.25, 980]),
+        ("n;cost\na;1.250\nb;1.000.000\n", [1250, 10**6]),
+        ("n;cost\na;1.250\nb;0.125\n", [1.25, 0.125]),
+        ("n;cost\na;$1.250\nb;$2\n", [1.25, 2]),
+    ],
+)
+def test_a_point_before_three_digits_is_read_rightly_or_named(read, as_text, content, costs):
+    cells = read(content, as_text=as_text)["cost"]
+    if costs is None:
+        with pytest.raises(InputError, match=r"row 2, column 'cost': '1\.250.*ambiguous"):
+            parse_numbers(cells)
+    else:
+        assert parse_numbers(cells).tolist() == costs
 
 
 @pytest.mark.parametrize("as_text", [False, True])
@@ -187,8 +293,11 @@ def test_a_word_far_down_a_column_of_numbers_leaves_every_cell_as_typed(read):
     ("content", "name", "message"),
     [
         ("", "t.csv", "the file is empty"),
-        (CLEAN.encode("cp1252"), "t.csv", "not UTF-8"),
-        (CLEAN.encode("utf-16"), "t.csv", "not UTF-8"),
+        ("id,city\n1,Москва\n2,Привет мир\n".encode("cp1251"), "t.csv", "not UTF-8, UTF-16 or Windows-1252"),
+        ('{"a": 1}\n{"a": }', "t.jsonl", "line 2, character 7 is not JSON"),
+        ('[{"a": 1}, 2]', "t.json", "row 2 must be an object"),
+        ("[" * 100_000, "t.json", "nested too deeply"),
+        ('{"a.b": 1, "a": {"b": 2}}', "t.json", "more than one column is called 'a.b'"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "t.csv", "row 3 has more cells than the 2"),
         ("a,b\n" + '1,"x\ny"\n' * 300 + "3,4,5\n", "t.csv", "row 302 has more cells than the 2"),
         ('a,b\n1,2\n3,"x\n5,6\n7,"y\n', "t.csv", "row 3 has a cell that starts with a quote"),
@@ -211,12 +320,26 @@ def test_the_word_total_is_an_item_like_any_other(read):
 
 
 def test_limits_hold_before_parsing(read, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_BYTES", 1000)
+    monkeypatch.setattr(contents, "MAX_BYTES", 1000)
     monkeypatch.setattr(delimited, "MAX_ROWS", 10)
     with pytest.raises(InputError, match="bytes once decompressed"):
         read(gzip.compress(b"1,2\n" * 1000), "t.csv.gz")
     with pytest.raises(InputError, match="too many lines: 11"):
         read("a,b\n" + "1,2\n" * 11)
+
+
+def test_a_large_compressed_file_is_measured_before_it_is_held(read, monkeypatch):
+    monkeypatch.setattr(contents, "_HELD_UNCOUNTED", 10)
+    assert read(gzip.compress(CLEAN.encode()), "t.csv.gz").to_numpy().tolist() == CELLS
+    monkeypatch.setattr(contents, "MAX_BYTES", 50_000_000)
+    content = gzip.compress(b"1,2\n" * 250_000) * 60
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="too many bytes"):
+            read(content, "t.csv.gz")
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_missing_file(tmp_path):
