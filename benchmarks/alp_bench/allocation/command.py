@@ -63,7 +63,7 @@ def allocation(
     from alp_gym.support.checks import number_between, whole_number
 
     budgets = tuple(sorted(set(budget or BUDGETS)))
-    settings = experiment.Settings(budgets, repetitions, min_cost, max_cost, cost_step, accuracy)
+    trial = experiment.Trial(budgets, repetitions, min_cost, max_cost, cost_step, accuracy)
     if votes is None:
         if truth or counts or min_responses != 1 or min_agreement:
             raise InputError("--truth, --counts, --min-responses and --min-agreement need a file of votes")
@@ -81,7 +81,7 @@ def allocation(
 
     heading = f"{name}: {len(accuracies):,} tasks, {accuracies.mean():.1%} of responses right"
     typer.echo(f"{heading} ({source})\n")
-    summary = experiment.summarize(experiment.measure(accuracies, settings), budgets)
+    summary = experiment.summarize(experiment.measure(accuracies, trial), budgets)
     about = {
         "name": name,
         "source": source,
@@ -89,7 +89,7 @@ def allocation(
         "accuracy": round(accuracies.mean(), 6),
     }
     figures, picture = out / f"{name}.json", out / f"{name}.png"
-    report.save_figures(summary, about, settings, figures)
+    report.save_figures(summary, about, trial, figures)
     plot.save_plot(summary, heading, picture)
     typer.echo(f"{report.describe(summary)}\n\nWrote {figures} and {picture}")
 

@@ -18,8 +18,8 @@ OURS = "greedy"
 
 
 @dataclass(frozen=True)
-class Settings:
-    """Budgets are multiples of Σc, the cost of one response to every task."""
+class Trial:
+    """What allocators are tried on. Budgets are multiples of Σc, the cost of one response to each task."""
 
     budgets: tuple[float, ...]
     repetitions: int
@@ -51,20 +51,20 @@ class Settings:
         )
 
 
-def measure(accuracies: Floats, settings: Settings) -> Floats:
+def measure(accuracies: Floats, trial: Trial) -> Floats:
     """Exact expected errors per task, as an array of budget × allocator × repetition.
 
     `accuracies` holds each task's chance of a right response. It scores the plans; no allocator sees it.
     """
-    errors = np.empty((len(settings.budgets), len(ALLOCATORS), settings.repetitions))
-    for repetition in range(settings.repetitions):
-        seed = settings.first_seed + repetition
-        micros = settings.draw_costs(len(accuracies), seed)
+    errors = np.empty((len(trial.budgets), len(ALLOCATORS), trial.repetitions))
+    for repetition in range(trial.repetitions):
+        seed = trial.first_seed + repetition
+        micros = trial.draw_costs(len(accuracies), seed)
         costs = micros * from_micros(1)
-        for row, multiple in enumerate(settings.budgets):
+        for row, multiple in enumerate(trial.budgets):
             budget = from_micros(round(multiple * micros.sum(dtype=np.float64)))
             for column, allocator in enumerate(ALLOCATORS):
-                plan = allocate(costs, budget, allocator, accuracy=settings.accuracy, seed=seed)
+                plan = allocate(costs, budget, allocator, accuracy=trial.accuracy, seed=seed)
                 errors[row, column, repetition] = error_chances(plan, accuracies).mean()
     return errors
 

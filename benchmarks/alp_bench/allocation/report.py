@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from alp_agents.crowdbudget import ALLOCATORS
-from alp_bench.allocation.experiment import OURS, Settings
+from alp_bench.allocation.experiment import OURS, Trial
 from alp_bench.analysis.statistics import SIGNIFICANCE
 
 FORMAT_VERSION = 1
@@ -26,12 +26,12 @@ def describe(summary: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
-def save_figures(summary: pd.DataFrame, tasks: dict[str, object], settings: Settings, path: Path) -> None:
+def save_figures(summary: pd.DataFrame, tasks: dict[str, object], trial: Trial, path: Path) -> None:
     """Aggregates only: nothing about a single task or worker is stored."""
     record = {
         "format_version": FORMAT_VERSION,
         "tasks": tasks,
-        "settings": dataclasses.asdict(settings),
+        "settings": dataclasses.asdict(trial),
         "figures": json.loads(summary.to_json(orient="split", index=False)),
     }
     # One row of figures a line keeps the file short and its diffs readable.

@@ -6,25 +6,25 @@ import numpy as np
 import pandas as pd
 
 from alp_agents.crowdbudget.problem import Floats
-from alp_agents.crowdbudget.tasks import read_ids
 from alp_gym.support.checks import number_between, whole_number
 from alp_gym.support.errors import InputError
 from alp_gym.tables import find_column, normalise_answers, parse_numbers, read_table
+from alp_gym.tables.answers import AnswerTable
+from alp_gym.tables.classes import Classes
+from alp_gym.tables.ids import match_ids, read_ids
 from alp_gym.tables.names import cell_error, listing
+from alp_gym.tables.opening import opened
 
 
 def read_responses(path: Path) -> pd.DataFrame:
     """Votes per task (rows) and answer (two columns), from a table with a row per response."""
-    table = read_table(path, as_text=True, columns_wanted=["task", "label"])
-    tasks = read_ids(table[find_column(table, "task")], unique=False)
-    cells = table[find_column(table, "label")]
-    labels = normalise_answers(cells)
-    answers = labels[labels != ""].value_counts().index[:2]
-    if len(answers) < 2:
-        raise InputError(f"{path} must hold two different labels, and it holds {listing(answers) or 'none'}")
-    if not labels.isin(answers).all():
-        raise cell_error(cells, ~labels.isin(answers), f"is not one of the two answers, {listing(answers)}")
-    return pd.DataFrame({answer: (labels == answer).groupby(tasks, sort=False).sum() for answer in answers})
+    with opened(path, "votes", ["task", "label"]) as frame:
+        answers = AnswerTable.of(frame)
+        labels = normalise_answers(answers.labels)
+        commonest = labels[labels != ""].value_counts().index[:2]
+        if len(commonest) < 2:
+            raise InputError(f"there must be two different labels, not {listing(commonest) or 'none'}")
+        return answers.count_votes(Classes.named(commonest))
 
 
 def read_counts(path: Path, columns: tuple[str, str]) -> pd.DataFrame:
@@ -56,17 +56,12 @@ def consensus_accuracies(votes: pd.DataFrame) -> Floats:
 
 def true_accuracies(votes: pd.DataFrame, path: Path) -> Floats:
     """The share of right votes for each task that the table of truths at `path` covers."""
-    table = read_table(path, as_text=True, columns_wanted=["task", "truth"])
-    tasks = read_ids(table[find_column(table, "task")], unique=True)
-    cells = table[find_column(table, "truth")]
-    truths = normalise_answers(cells)
-    if (wrong := ~truths.isin([*votes.columns, ""])).any():
-        raise cell_error(
-            cells, wrong, f"is not one of the two answers in the votes, {listing(votes.columns)}"
-        )
-    truths = truths.set_axis(tasks).reindex(votes.index, fill_value="")
-    known, truths = votes[truths != ""], truths[truths != ""]
-    if known.empty:
+    with opened(path, "truths", ["task", "truth"]) as frame:
+        table = AnswerTable.of(frame, label_column="truth")
+        known = (normalise_answers(table.labels) != "").to_numpy()
+        rows = match_ids(pd.Series(votes.index), read_ids(table.ids, unique=True)[known])
+        truths = Classes.named(votes.columns).read(table.labels[known])
+    if (rows < 0).all():
         raise InputError(f"{path} gives the truth for none of the tasks, such as {listing(votes.index[:3])}")
-    right = np.where(truths == known.columns[0], known.iloc[:, 0], known.iloc[:, 1])
-    return right / known.sum(axis=1).to_numpy()
+    covered = votes.to_numpy()[rows >= 0]
+    return covered[np.arange(len(covered)), truths[rows[rows >= 0]]] / covered.sum(axis=1)

@@ -78,8 +78,9 @@ def test_other_columns_are_kept_and_stay_text():
         ("d,-2", "row 6, column 'cost': '-2' is not a cost"),
         ("d,", "row 6, column 'cost': an empty cell"),
         ("d,cheap", "row 6, column 'cost': 'cheap'"),
+        ("d,(2)", "row 6, column 'cost': '.2.' is not a cost"),
         ("d,inf", "row 6, column 'cost': 'inf'"),
-        ("c ,1", "row 6, column 'task': 'c ' repeats the task id in row 4"),
+        ("c ,1", "row 6, column 'task': 'c ' repeats the id in row 4"),
         (",1", "row 6, column 'task': an empty cell"),
     ],
 )

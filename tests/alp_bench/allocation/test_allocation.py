@@ -108,13 +108,13 @@ def test_on_galaxy_zoo_greedy_is_near_the_best_that_costs_alone_allow():
 @pytest.mark.parametrize(
     ("options", "bad_file", "cause"),
     [
-        ("bad.csv", VOTES + "c,3,maybe\n", "row 10, column 'label': 'maybe' is not one of the two answers"),
+        ("bad.csv", VOTES + "c,3,maybe\n", "row 10, column 'label': 'maybe' is none of the classes"),
         ("bad.csv", VOTES + "c,3,\n", "row 10, column 'label': an empty cell"),
         ("bad.csv", "task,label\na,1\n", "two different labels"),
-        ("bad.csv", "task,label\n", "two different labels"),
+        ("bad.csv", "task,label\n", "no answers"),
         ("bad.csv --counts up down", "up,down\n1,-2\n", "row 2, column 'down': '-2' is not a count"),
         ("bad.csv --counts up down", "up,down\n0.8,0.2\n", "'0.8' is not a count"),
-        ("votes.csv --truth bad.csv", "task,truth\na,1\n", "row 2, column 'truth': '1' is not one of"),
+        ("votes.csv --truth bad.csv", "task,truth\na,1\n", "row 2, column 'truth': '1' is none of"),
         ("votes.csv --truth bad.csv", "task,truth\nz,no\n", "none of the tasks"),
         ("votes.csv --min-responses 9", "", "no task has at least 9"),
         ("votes.csv --min-agreement 80", "", "from 0 to 1, not 80"),
