@@ -8,8 +8,8 @@ from alp_agents.payment.mtr_fast import AlpMtrFast
 from alp_bench.analysis.statistics import mean_estimate
 from alp_bench.planning.plan import make_plan
 from alp_bench.planning.settings import Setting
-from alp_bench.storage.records import Record
-from alp_bench.storage.store import Store, reference_path
+from alp_bench.storage.episodes import StoredEpisode
+from alp_bench.storage.store import Store, shipped_path
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
 
@@ -32,11 +32,11 @@ class WithoutRefits(AlpMtr):
         return 0.0
 
 
-def shares(setting: Setting, seed: int, record: Record) -> dict[str, float]:
+def shares(setting: Setting, seed: int, episode: StoredEpisode) -> dict[str, float]:
     env, halfway, fast = setting.make_env(), WithoutRefits(seed), AlpMtrFast(seed)
     env.reset(seed=seed)
     choices = []
-    for batch, level in enumerate(record.levels):
+    for batch, level in enumerate(episode.levels):
         if batch >= fast.opening_batches and batch % EVERY == 0 and env.requester.affordable().all():
             choices.append((level, halfway.choose(env.requester), fast.choose(env.requester)))
         env.simulation.buy_batch(int(level))
@@ -54,12 +54,12 @@ def shares(setting: Setting, seed: int, record: Record) -> dict[str, float]:
 
 def main() -> None:
     plan = make_plan("alp-mtr", "paper", markets=MARKETS)
-    (key,) = plan.entries["alp-mtr"].keys
-    with Store(reference_path(), read_only=True) as store:
+    (player,) = plan.rows["alp-mtr"]
+    with Store(shipped_path(), read_only=True) as store:
         episodes = pd.DataFrame(
-            {"dataset": setting.dataset, "seed": seed} | shares(setting, seed, record)
+            {"dataset": setting.dataset, "seed": seed} | shares(setting, seed, episode)
             for setting in plan.settings
-            for seed, record in store.records(setting.key, key).items()
+            for seed, episode in store.episodes(setting, player.key).items()
         )
     for dataset, repetitions in episodes.groupby(["dataset", "seed"]).mean().groupby("dataset"):
         print(dataset)

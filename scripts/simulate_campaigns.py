@@ -20,7 +20,7 @@ from alp_agents.campaign.reporting.final_model import FinalModel, label_quality
 from alp_agents.campaign.reporting.progress import measure_progress
 from alp_bench.analysis.measures import cost_saving, counted
 from alp_bench.analysis.statistics import CURVE_RESAMPLES, mean_estimate, percentile_estimate, resample_counts
-from alp_bench.storage.records import grid
+from alp_bench.storage.episodes import grid
 from alp_gym.buyer.ledger import Answers
 from alp_gym.datasets import PAPER_TASKS, load_task
 from alp_gym.learners import make_learner, noisy_label_learner

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from alp_bench.analysis.results import Results
+from alp_bench.analysis.run import Run
 from alp_bench.planning.plan import Plan, make_plan
-from alp_bench.running.runner import carry_out
+from alp_bench.running.runner import Runner
 from alp_bench.storage.store import FILE_NAME, Store
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import FIRST_TEST_SEED
@@ -59,21 +59,19 @@ def run(
     return table
 
 
-def load(folder: str | os.PathLike[str]) -> Results:
+def load(folder: str | os.PathLike[str]) -> Run:
     """The last run in a folder, with the tables `leaderboard`, `summary` and `episodes`."""
     path = Path(folder).expanduser() / FILE_NAME
     if not path.is_file():
         raise InputError(f"{folder} has no {FILE_NAME}; give the --out folder of an `alp-bench run`")
     # Only a connection that may write can undo the last write of a run that was killed.
-    with Store(path, read_only=not os.access(path, os.W_OK)) as store:
-        return Results(store)
+    with Store(path, read_only=not path.with_name(f"{FILE_NAME}-journal").exists()) as store:
+        return Run(store)
 
 
-def play_plan(
-    plan: Plan, folder: Path | None, workers: int | None, cluster: str | None, quiet: bool
-) -> Results:
+def play_plan(plan: Plan, folder: Path | None, workers: int | None, cluster: str | None, quiet: bool) -> Run:
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
     console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
     with Store(folder / FILE_NAME if folder else None) as store:
-        return Results(store, carry_out(plan, store, workers, cluster, console))
+        return Run(store, Runner(console, workers, cluster).carry_out(plan, store))

@@ -29,7 +29,7 @@ from alp_bench.speed.command import speed
 from alp_gym.support.commands import run_command
 
 if TYPE_CHECKING:
-    from alp_bench.analysis.results import Results
+    from alp_bench.analysis.run import Run
 
 app = new_app("Compare agents that buy labels.")
 Pdf = Annotated[bool, typer.Option("--pdf", help="Also save the figures as PDF.")]
@@ -137,7 +137,7 @@ def _listed(texts: list[str] | None) -> list[str] | None:
     ]
 
 
-def _show(results: Results, folder: Path, pdf: bool) -> None:
+def _show(results: Run, folder: Path, pdf: bool) -> None:
     from alp_bench.report import write_report
     from alp_bench.report.tables import as_text
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from alp_agents.payment.mtr import AlpMtr
-from alp_bench.analysis.results import Results
+from alp_bench.analysis.run import Run
 from alp_bench.planning.players import SLOW
 from alp_bench.planning.reference import ADAPTIVE, MAIN_SUITES, REFERENCE_RUNS
 from alp_bench.planning.suites import FAST, SUITES
@@ -30,18 +30,18 @@ PAPER_FINDS = {
 class Stored:
     """The reference runs, as far as their episodes are stored."""
 
-    def __init__(self, store: Store, without: Collection[str], folder: Path | None) -> None:
-        self._store, self._without, self._folder = store, without, folder or Path()
-        self._results: dict[Any, Results] = {}
+    def __init__(self, store: Store, folder: Path | None) -> None:
+        self._store, self.folder = store, folder
+        self._results: dict[Any, Run] = {}
 
-    def results(self, run: str, only: Collection[str] = (), **changes: Any) -> Results:
+    def results(self, run: str, only: Collection[str] = (), **changes: Any) -> Run:
         """`changes` may give another `baseline` or fewer `repetitions`."""
         key = (run, *only, *changes.items())
         if key not in self._results:
-            described = REFERENCE_RUNS[run].plan(self._without, self._folder).description() | changes
+            described = REFERENCE_RUNS[run].plan(tables=self.folder or Path()).description() | changes
             kept = (*only, described["baseline"]) if only else described["entries"]
             described["entries"] = {name: keys for name, keys in described["entries"].items() if name in kept}
-            self._results[key] = Results(self._store, described)
+            self._results[key] = Run(self._store, described)
         return self._results[key]
 
     def boards(self, runs: Collection[str], only: Collection[str] = (), **changes: Any) -> pd.DataFrame:
@@ -153,7 +153,7 @@ def conditions(stored: Stored) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def _size(results: Results, rows: pd.DataFrame) -> pd.Series:
+def _size(results: Run, rows: pd.DataFrame) -> pd.Series:
     settings = results.settings
     datasets = {setting.dataset for setting in settings}
     where = f"{len(settings)} settings" + (f" of {settings[0].dataset}" if len(datasets) == 1 else "")
@@ -168,10 +168,8 @@ def best_decisions(stored: Stored) -> pd.DataFrame:
     fixed = {setting.dataset: setting for setting in results.settings if setting.market == "fixed"}
     shares = []
     for row in rows.itertuples():
-        (records,) = fixed[row.dataset].records[row.agent]
-        levels = np.concatenate(
-            [records[index].levels[AlpMtr.opening_batches :] for index in range(row.repetitions)]
-        )
+        episodes = [results.stored(fixed[row.dataset], row.agent, each)[0] for each in range(row.repetitions)]
+        levels = np.concatenate([episode.levels[AlpMtr.opening_batches :] for episode in episodes])
         shares.append(" / ".join(f"{share:.1%}" for share in np.bincount(levels) / len(levels)))
     published = {
         "spam": ("54.5% / 29.1% / 16.4%", "79.6%"),

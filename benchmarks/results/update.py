@@ -13,9 +13,9 @@ from rich.console import Console
 from alp_agents.app import new_app
 from alp_bench.planning.reference import REFERENCE_RUNS
 from alp_bench.report.tables import as_markdown
-from alp_bench.running.replay import carry_over
-from alp_bench.running.runner import carry_out
-from alp_bench.storage.store import Store, reference_path
+from alp_bench.running.runner import Runner
+from alp_bench.storage.keys import Key, identity
+from alp_bench.storage.store import ONE_EPISODE, Store, shipped_path
 from alp_gym.support.checks import one_of
 from alp_gym.support.commands import run_command
 
@@ -38,50 +38,50 @@ def play(
     tables: Tables = None,
     workers: int | None = None,
 ) -> None:
-    """Play the episodes that are missing or stale, and drop those that they replace."""
-    with Store(reference_path()) as store:
+    """Play the episodes that are missing, and drop those of earlier versions that they replace."""
+    with Store(shipped_path()) as store:
         for name in runs or [name for name, run in REFERENCE_RUNS.items() if tables or not run.table]:
             run = REFERENCE_RUNS[one_of(name, "run", REFERENCE_RUNS)]
             run = replace(run, repetitions=repetitions or run.repetitions)
             plan = run.plan(without.split(","), tables or Path())
             typer.echo(name)
-            if carry_out(plan, store, workers, None, Console(markup=False))["failures"]:
+            if Runner(Console(markup=False), workers).carry_out(plan, store)["failures"]:
                 raise typer.Exit(1)
-            for key, player in plan.players.items():
-                store.drop_other_keys(player.name, key)
+            drop_replaced(store, plan.keys())
         store.change("DELETE FROM runs", [()])
         store.query("VACUUM")
 
 
-@app.command()
-def keep(
-    decisions: Annotated[int, typer.Option(min=1, help="To make again in each episode.")] = 1,
-) -> None:
-    """After a change that leaves alp-mtr's behaviour alone: check its episodes by replay, and keep them."""
-    plans = [run.plan() for run in REFERENCE_RUNS.values() if not run.table]
-    settings = [setting for plan in plans for setting in plan.settings]
-    players = {key: player for plan in plans for key, player in plan.players.items() if player.is_slow}
-    with Store(reference_path()) as store:
-        for player in players.values():
-            typer.echo(f"{player.name}: {carry_over(store, player, settings, decisions)} episodes replay")
-        store.query("VACUUM")
+def drop_replaced(store: Store, current: list[Key]) -> None:
+    """Only episodes that have been played again go: the same setting, agent and seed, in another version."""
+
+    def unversioned(key: Key) -> Key:
+        return Key(identity(key.setting), identity(key.agent), key.seed)
+
+    successors = {unversioned(key): key for key in store.stored(current)}
+    stored = map(Key._make, store.query("SELECT setting, agent, seed FROM episodes"))
+    store.change(
+        f"DELETE {ONE_EPISODE}", [key for key in stored if successors.get(unversioned(key), key) != key]
+    )
 
 
 @app.command()
-def write(without: Without = "", tables: Tables = None) -> None:
+def write(tables: Tables = None) -> None:
     """Rewrite each `<!-- results: NAME -->` block, and the images, from the stored episodes."""
-    with Store(reference_path(), read_only=True) as store:
-        stored = Stored(store, without.split(","), tables)
-
-        def block(match: re.Match[str]) -> str:
-            if match[1] == "other-tables" and tables is None:
-                return match[0]
-            return f"<!-- results: {match[1]} -->\n{as_markdown(TABLES[match[1]](stored))}\n<!-- end -->"
-
-        for page in PAGES:
-            if (text := page.read_text(encoding="utf-8")) != (written := BLOCK.sub(block, text)):
-                page.write_text(written, encoding="utf-8")
+    with Store(shipped_path(), read_only=True) as store:
+        stored = Stored(store, tables)
+        for page, text in written_pages(stored).items():
+            page.write_text(text, encoding="utf-8")
         save_figures(stored, ROOT / "docs" / "images")
+
+
+def written_pages(stored: Stored) -> dict[Path, str]:
+    def block(match: re.Match[str]) -> str:
+        if match[1] == "other-tables" and stored.folder is None:
+            return match[0]
+        return f"<!-- results: {match[1]} -->\n{as_markdown(TABLES[match[1]](stored))}\n<!-- end -->"
+
+    return {page: BLOCK.sub(block, page.read_text(encoding="utf-8")) for page in PAGES}
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from alp_bench.running.hindsight import (
     best_schedule,
     segment_starts,
 )
-from alp_bench.storage.records import trace
+from alp_bench.running.tracing import trace
 from alp_gym import ENV_ID
 
 

@@ -4,12 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alp_bench.analysis.measures import area, cost_saving, counted, episode_measures
-from alp_bench.storage.records import batches_on_grid, grid, make_record
+from alp_bench.storage.episodes import StoredEpisode, grid, in_units
 from alp_gym.buyer.terms import Terms
 from alp_gym.world.markets.schedule import Phase, PhasedMarket
 
 TERMS = Terms.of_payments([0.1, 0.2], 100)
 SWITCH = PhasedMarket((Phase(0, (0.9, 0.5)), Phase(0.5, (0.5, 0.9))))
+
+
+def episode(levels, aucs, seconds, terms=TERMS):
+    return StoredEpisode.of_batches(terms, levels, in_units(aucs), seconds)
 
 
 def step(at, height):
@@ -53,14 +57,15 @@ def test_the_grid_is_a_dollar_apart_within_limits(budget, points, apart):
 def test_a_grid_point_holds_the_batches_that_it_could_pay_for(levels):
     cents = np.cumsum([(20, 140, 250)[level] for level in levels])
     expected = [sum(cents <= 100 * dollars) for dollars in range(151)]
-    assert batches_on_grid(Terms.of_payments([0.02, 0.14, 0.25], 150), levels).tolist() == expected
+    terms = Terms.of_payments([0.02, 0.14, 0.25], 150)
+    assert episode(levels, [], 0, terms).purchases_by(grid(terms)).tolist() == expected
 
 
 def test_measures_after_a_change():
-    best = make_record([0] * 50 + [1] * 25, np.full(101, 0.9), 0)
+    best = episode([0] * 50 + [1] * 25, np.full(101, 0.9), 0)
     # Two batches at the new level are no move yet; the run that starts six batches after the change is.
     levels = [0] * 50 + [0, 0, 1, 1, 0, 0] + [1] * 21
-    measures = episode_measures(make_record(levels, np.full(101, 0.8), 0.077), TERMS, SWITCH, best)
+    measures = episode_measures(episode(levels, np.full(101, 0.8), 0.077), TERMS, SWITCH, best)
     assert (measures["moved"], measures["batches_to_move"]) == (1, 6)
     assert measures["area_lost"] == pytest.approx(0.05)
     assert measures["best_decisions"] == pytest.approx(73 / 77)
@@ -68,13 +73,13 @@ def test_measures_after_a_change():
 
 
 def test_an_agent_that_never_moves_has_no_time_to_move():
-    best = make_record([0] * 50 + [1] * 25, np.full(101, 0.9), 0)
-    measures = episode_measures(make_record([0] * 100, np.full(101, 0.8), 0), TERMS, SWITCH, best)
+    best = episode([0] * 50 + [1] * 25, np.full(101, 0.9), 0)
+    measures = episode_measures(episode([0] * 100, np.full(101, 0.8), 0), TERMS, SWITCH, best)
     assert measures["moved"] == 0
     assert np.isnan(measures["batches_to_move"])
 
 
 def test_an_episode_without_a_batch_is_measured():
-    best = make_record([0] * 100, np.full(101, 0.9), 0)
-    measures = episode_measures(make_record([], np.full(101, 0.5), 0), TERMS, SWITCH, best)
+    best = episode([0] * 100, np.full(101, 0.9), 0)
+    measures = episode_measures(episode([], np.full(101, 0.5), 0), TERMS, SWITCH, best)
     assert (measures["area"], measures["spent"]) == (0.5, 0)

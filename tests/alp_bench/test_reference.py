@@ -4,91 +4,86 @@ import numpy as np
 import pytest
 
 import alp_bench
-from alp_agents.specs import parse_spec
-from alp_bench.planning.entries import built_in_player, hindsight_entry
-from alp_bench.planning.plan import make_plan
+from alp_bench.planning.players import SLOW, built_in_player
 from alp_bench.planning.reference import REFERENCE_RUNS
-from alp_bench.planning.suites import SUITES
 from alp_bench.running import runner
-from alp_bench.running.jobs import Job, Stage
-from alp_bench.running.replay import replays
-from alp_bench.storage.store import Store, reference_path
+from alp_bench.running.playing import play_episode
+from alp_bench.storage.keys import identity
+from alp_bench.storage.store import Store, shipped_path
 
-REQUIRED = ("uniform", "alp-bayes", "hindsight")
-STALE = "the shipped episodes are stale; see 'Playing them again' in docs/results.md"
+MISSING = "shipped episodes are missing; CONTRIBUTING.md says how to play them"
+CHANGED = "behaviour changed and its version did not; see CONTRIBUTING.md"
 
-with Store(reference_path(), read_only=True) as store:
-    SHIPPED = store.agents()
-QUICK = [name for name in SHIPPED.values() if "(" not in name and name != "alp-mtr"]
+with Store(shipped_path(), read_only=True) as store:
+    NAMES = sorted({identity(key) for (key,) in store.query("SELECT DISTINCT agent FROM episodes")})
 
 
 @pytest.fixture(scope="module")
 def shipped():
-    with Store(reference_path(), read_only=True) as store:
+    with Store(shipped_path(), read_only=True) as store:
         yield store
 
 
-def player_named(name):
-    return hindsight_entry().players[0] if name == "hindsight" else built_in_player(parse_spec(name))
+@pytest.fixture(scope="module")
+def plans():
+    return {name: run.plan() for name, run in REFERENCE_RUNS.items() if not run.table}
 
 
-def test_every_shipped_agent_has_todays_code():
-    assert {"uniform", "alp-mtr", "alp-mtr-fast", "hindsight"} <= set(SHIPPED.values())
-    assert [name for key, name in SHIPPED.items() if player_named(name).key != key] == [], STALE
+def test_every_reference_run_is_stored(shipped, plans):
+    least_of_slow = {"switching": 5, "random": 5, "shocks": 2}
+    for name, plan in plans.items():
+        for key, player in plan.players.items():
+            count = least_of_slow.get(name, plan.repetitions) if player.name == SLOW else plan.repetitions
+            wanted = plan.keys({key: count})
+            assert len(shipped.stored(wanted)) == len(wanted), f"{player.name} in {name}: {MISSING}"
 
 
-@pytest.mark.parametrize("run", [name for name, run in REFERENCE_RUNS.items() if not run.table])
-def test_every_reference_run_is_stored_in_todays_settings(shipped, run):
-    plan = REFERENCE_RUNS[run].plan()
-    for key, player in plan.players.items():
-        is_absent = not any(shipped.records(setting.key, key) for setting in plan.settings)
-        if player.name not in (*REQUIRED, *SUITES[REFERENCE_RUNS[run].suite].agents) and (
-            is_absent or player.is_slow
-        ):
-            continue
-        for setting in plan.settings:
-            seeds = {plan.seed(setting, repetition) for repetition in range(plan.repetitions)}
-            assert seeds <= shipped.records(setting.key, key).keys(), f"{player.name}: {STALE}"
+def assert_replays(shipped, plan, player, key):
+    setting = plan.setting(key)
+    stored = shipped.episodes(setting, key.agent)[key.seed]
+    if player.built_in != SLOW:
+        assert play_episode(setting, player, key.seed).plays_like(stored), CHANGED
+        return
+    # A whole episode takes a minute, so it makes only its first decisions again.
+    env, agent = setting.make_env(), player.build()
+    env.reset(seed=key.seed)
+    agent.reset(seed=key.seed)
+    for level in stored.levels[: agent.opening_batches + 4]:
+        assert agent.choose(env.requester) == level, CHANGED
+        env.simulation.buy_batch(int(level))
 
 
-@pytest.mark.parametrize(("suite", "least"), [("paper", 20), ("switching", 2), ("random", 2), ("shocks", 2)])
-def test_alp_mtr_is_stored_for_each_setting_of_the_main_suites(shipped, suite, least):
-    plan, key = make_plan(suite=suite), player_named("alp-mtr").key
-    for setting in plan.settings:
-        seeds = {plan.seed(setting, repetition) for repetition in range(least)}
-        assert seeds <= shipped.records(setting.key, key).keys(), STALE
+@pytest.mark.parametrize("name", NAMES)
+def test_an_agent_replays_a_sample_of_its_episodes(shipped, plans, name):
+    player = built_in_player(name)
+    played = [plan for plan in plans.values() if player.key in plan.players]
+    plan = next((plan for plan in played if plan.settings[0].is_drawn), played[0])
+    keys = shipped.stored(plan.keys({player.key: 2}))
+    for index in [0] if "(" in name else [0, -1]:
+        assert_replays(shipped, plan, player, keys[index])
 
 
-@pytest.mark.parametrize("name", QUICK)
-def test_a_stored_episode_is_played_again_exactly(shipped, name):
-    player = player_named(name)
-    settings = [each for suite in ("paper", "label-quality") for each in make_plan(suite=suite).settings]
-    setting = next(each for each in settings if shipped.records(each.key, player.key))
-    job = Job(setting.key, player.key, 1_000_000)
-    stored = shipped.records(setting.key, player.key)[job.seed]
-    again = Stage({setting.key: setting}, {player.key: player}).play(job)
-    np.testing.assert_array_equal(again.levels, stored.levels, STALE)
-    np.testing.assert_array_equal(again.curve, stored.curve, STALE)
-
-
-@pytest.mark.parametrize("dataset", ["spam", "pendigits"])
-def test_alp_mtr_makes_its_first_stored_decisions_again(shipped, dataset):
-    (setting,), player = make_plan(datasets=dataset, markets="concave").settings, player_named("alp-mtr")
-    stored = shipped.records(setting.key, player.key)[1_000_000]
-    agent = player.build()
-    assert replays(agent, setting, 1_000_000, stored, range(agent.opening_batches + 4)), STALE
+@pytest.mark.parametrize("run", ["svm", "bagging", "repeated-labeling"])
+def test_a_learner_or_fusion_replays_a_sample_of_its_episodes(shipped, plans, run):
+    plan, player = plans[run], built_in_player("uniform")
+    key = plan.keys({player.key: 1})[0]
+    stored, again = (
+        shipped.episodes(plan.setting(key), key.agent),
+        play_episode(plan.setting(key), player, key.seed),
+    )
+    # A library's last bits vary by processor, and can swap two nearly equal scores.
+    np.testing.assert_allclose(again.curve, stored[key.seed].curve, rtol=0, atol=20, err_msg=CHANGED)
 
 
 def test_comparing_with_alp_mtr_plays_only_the_users_agent(monkeypatch, capsys):
     play_here = runner.play_here
 
-    def only_the_users(stage, jobs):
-        assert [player.name for player in stage.players.values()] == ["constant(level=2)"], STALE
-        return play_here(stage, jobs)
+    def only_the_users(plan, keys):
+        assert [player.name for player in plan.players.values()] == ["constant(level=2)"], MISSING
+        return play_here(plan, keys)
 
     monkeypatch.setattr(runner, "play_here", only_the_users)
-    arguments = {"datasets": "spam", "markets": "concave", "baseline": "alp-mtr", "workers": 1}
+    arguments = {"datasets": "spam", "markets": "shocks", "baseline": "alp-mtr", "workers": 1}
     board = alp_bench.run("constant(level=2)", **arguments)
-    (repetitions,) = set(board["repetitions"])
-    assert repetitions >= 4
-    assert f"alp-mtr has {repetitions} stored repetitions" in capsys.readouterr().err
+    assert set(board["repetitions"]) == {2}
+    assert "alp-mtr has 2 stored repetitions" in capsys.readouterr().err

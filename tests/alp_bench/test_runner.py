@@ -106,7 +106,7 @@ def test_a_full_disk_is_named_and_the_run_continues(table, tmp_path):
             "PRAGMA max_page_count = 1"
         )  # SQLite then fails as on a full disk once the file must grow.
         with pytest.raises(OSError, match=r"disk is full\. Free some space, and the same command continues"):
-            runner.carry_out(plan, store, 1, None, runner.Console(quiet=True))
+            runner.Runner(runner.Console(quiet=True), 1).carry_out(plan, store)
     assert 0 < len(alp_bench.load(tmp_path).episodes) < 60
     continued, unbroken = (play_plan(plan, folder, 1, None, quiet=True) for folder in (tmp_path, None))
     pd.testing.assert_frame_equal(figures(continued), figures(unbroken))
@@ -124,7 +124,7 @@ def test_a_failing_agent_is_reported_and_the_rest_kept(small, capsys):
     assert board.set_index("agent")["repetitions"].to_dict() == {"uniform": 3, "max-pay": 3}
     assert list(board.attrs["failures"]) == ["broken"]
     assert "return 1 / 0" in capsys.readouterr().err
-    assert len(calls) == 2, "once for its key and once in play"
+    assert len(calls) == 1
     with pytest.raises(InputError, match="the baseline broken failed"):
         alp_bench.run("max-pay", baseline=broken, **small)
 

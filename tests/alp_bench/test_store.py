@@ -8,20 +8,33 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import alp_bench
+from alp_bench.analysis.run import Run
+from alp_bench.api import play_plan
+from alp_bench.planning.plan import make_plan
+from alp_bench.planning.settings import make_settings
 from alp_bench.report import write_report
-from alp_bench.storage.records import make_record
+from alp_bench.storage.episodes import StoredEpisode, in_units, running_total
+from alp_bench.storage.keys import Key
 from alp_bench.storage.store import FILE_NAME, FORMAT_VERSION, Store
 from alp_gym import InputError
 
+(SETTING,) = make_settings("spam", "concave", {}, range(1))
+
 
 @settings(derandomize=True, max_examples=30, deadline=None)
-@given(st.lists(st.integers(0, 99)), st.lists(st.floats(0, 1), min_size=1))
-def test_a_record_comes_back_as_it_went_in(levels, aucs):
+@given(
+    st.lists(st.tuples(st.integers(0, 99), st.integers(0, 10**15), st.integers(-9, 9))),
+    st.lists(st.floats(0, 1), min_size=1),
+)
+def test_an_episode_with_purchases_of_any_size_comes_back_as_it_went_in(purchases, aucs):
+    levels, costs, right = np.array(purchases, np.int64).reshape(-1, 3).T
+    totals = {"spent": running_total(costs), "right_labels": running_total(right)}
+    episode = StoredEpisode(levels.astype(np.uint8), in_units(aucs), 0.25, totals, [{"name": "expert"}])
     with Store(None) as store:
-        store.add({("setting", "agent", 2**60): make_record(levels, np.array(aucs), 0.25)})
-        record = store.records("setting", "agent")[2**60]
-    assert (record.levels.tolist(), record.seconds_deciding) == (levels, 0.25)
-    np.testing.assert_allclose(record.curve / 1e6, aucs, rtol=0, atol=5.1e-7)
+        store.add(Key(SETTING.key, "agent", 2**60), episode)
+        stored = store.episodes(SETTING, "agent")[2**60]
+    np.testing.assert_equal(vars(stored), vars(episode))
+    np.testing.assert_allclose(stored.curve / 1e6, aucs, rtol=0, atol=5.1e-7)
 
 
 def test_a_version_1_run_opens_whole(tmp_path):
@@ -36,6 +49,16 @@ def test_a_version_1_run_opens_whole(tmp_path):
     assert board["area"].tolist() == pytest.approx([0.926248, 0.845766, 0.734581, 0.705266], abs=1e-6)
     write_report(results, tmp_path)
     assert "concave-to-fixed" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_new_run_in_a_version_1_folder_keeps_its_episodes(tmp_path):
+    shutil.copy(Path(__file__).with_name("version_1.sqlite"), tmp_path / FILE_NAME)
+    with Store(tmp_path / FILE_NAME, read_only=True) as store:
+        earlier, before = store.last_run(), Run(store).episodes
+    play_plan(make_plan("max-pay", repetitions=1), tmp_path, 0, None, quiet=True)
+    with Store(tmp_path / FILE_NAME, read_only=True) as store:
+        assert len(Run(store).episodes) == 2
+        assert Run(store, earlier).episodes.equals(before)
 
 
 def test_a_later_format_is_refused(tmp_path):

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from alp_bench.storage.records import AUC_UNITS, Record, grid, spends
+from alp_bench.storage.episodes import AUC_UNITS, StoredEpisode, grid
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
 from alp_gym.support.money import format_dollars, from_nanos
@@ -37,42 +37,44 @@ def area(curve: Floats, start: int = 0) -> float:
 
 
 def episode_measures(
-    record: Record, terms: Terms, market: Market, hindsight: Record | None
+    episode: StoredEpisode, terms: Terms, market: Market, hindsight: StoredEpisode | None
 ) -> dict[str, float]:
-    batches = len(record.levels)
-    paid = np.bincount(record.levels, minlength=len(terms.payments)) / max(batches, 1)
+    batches = len(episode.levels)
+    paid = np.bincount(episode.levels, minlength=len(terms.payments)) / max(batches, 1)
     measures = {
-        "area": area(record.curve.astype(np.float64)),
-        "final_auc": record.curve[-1] / AUC_UNITS,
-        "spent": from_nanos(int(spends(terms, record.levels)[-1])),
-        "labels": batches * terms.batch_size,
-        "ms_per_decision": 1000 * record.seconds_deciding / max(batches, 1),
+        "area": area(episode.curve.astype(np.float64)),
+        "final_auc": episode.curve[-1] / AUC_UNITS,
+        "spent": from_nanos(int(episode.spent[-1])),
+        "labels": episode.totals["labels"][-1],
+        "ms_per_decision": 1000 * episode.seconds_deciding / max(batches, 1),
         **{f"paid {format_dollars(price)}": share for price, share in zip(terms.payments, paid, strict=True)},
         **dict.fromkeys(AGAINST_HINDSIGHT, np.nan),
     }
-    return measures | (_against_hindsight(record, hindsight, terms, market) if hindsight else {})
+    return measures | (_against_hindsight(episode, hindsight, terms, market) if hindsight else {})
 
 
-def _against_hindsight(record: Record, hindsight: Record, terms: Terms, market: Market) -> dict[str, float]:
-    starts, best_starts = spends(terms, record.levels)[:-1], spends(terms, hindsight.levels)
+def _against_hindsight(
+    episode: StoredEpisode, hindsight: StoredEpisode, terms: Terms, market: Market
+) -> dict[str, float]:
+    starts, best_starts = episode.spent[:-1], hindsight.spent
     # Hindsight has no level for spends past its own end, as when it has used up the pool.
     best_batches = np.searchsorted(best_starts, starts, side="right") - 1
     known = best_batches < len(hindsight.levels)
     measures = {}
     if known.any():
         measures["best_decisions"] = float(
-            np.mean(record.levels[known] == hindsight.levels[best_batches[known]])
+            np.mean(episode.levels[known] == hindsight.levels[best_batches[known]])
         )
     jumps = [jump * terms.budget_nanos for jump in market.jumps() if jump < 1]
     if jumps:
-        gap = (hindsight.curve - record.curve).astype(np.float64)
+        gap = (hindsight.curve - episode.curve).astype(np.float64)
         measures["area_lost"] = area(gap, int(np.searchsorted(grid(terms), jumps[0])))
 
     delays = []
     for jump, end in pairwise([*jumps, terms.budget_nanos]):
         first = int(np.searchsorted(best_starts, jump))
         if first < len(hindsight.levels) and hindsight.levels[first] != hindsight.levels[first - 1]:
-            is_best = record.levels[(starts >= jump) & (starts < end)] == hindsight.levels[first]
+            is_best = episode.levels[(starts >= jump) & (starts < end)] == hindsight.levels[first]
             delays.append(_batches_to_settle(is_best))
     if delays:
         measures["moved"] = float(np.mean(~np.isnan(delays)))

@@ -1,23 +1,20 @@
-"""From what a user asks for to a plan: settings, entries and seeds."""
+"""From what a user asks for to a plan: settings, players and seeds."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from alp_bench.planning.entries import Entry, hindsight_entry, make_entries
-from alp_bench.planning.players import HINDSIGHT, Player
+from alp_bench.planning.players import HINDSIGHT, Player, built_in_player, make_rows
 from alp_bench.planning.settings import Setting, make_settings
 from alp_bench.planning.suites import CUSTOM, REPETITIONS, SUITES
-from alp_bench.storage.records import grid
+from alp_bench.storage.keys import Key
 from alp_gym import BEHAVIOUR_VERSION
-from alp_gym.buyer.terms import Terms
 from alp_gym.support.checks import one_of, whole_number
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import NANOS_PER_MICRO
 from alp_gym.support.seeding import FIRST_TEST_SEED
-from alp_gym.world.markets import Market
 
 MAX_REPETITIONS = 1_000
 
@@ -26,19 +23,39 @@ MAX_REPETITIONS = 1_000
 class Plan:
     title: str
     settings: list[Setting]
-    entries: dict[str, Entry]
+    rows: dict[str, list[Player]]
     baseline: str
-    first_seed: int
     repetitions: int
     insists: bool
     """Whether the user chose the repetitions. If not, a slow agent brings only those that are stored."""
 
-    @property
+    @cached_property
     def players(self) -> dict[str, Player]:
-        return {player.key: player for entry in self.entries.values() for player in entry.players}
+        return {player.key: player for players in self.rows.values() for player in players}
 
-    def seed(self, setting: Setting, repetition: int) -> int:
-        return self.first_seed + setting.seed_offset + repetition
+    def setting(self, key: Key) -> Setting:
+        return next(setting for setting in self.settings if setting.key == key.setting)
+
+    def keys(self, counts: Mapping[str, int] | None = None) -> list[Key]:
+        """Repetition by repetition, so that a run which stops early leaves whole pairs.
+
+        `counts` gives the repetitions of each player that is wanted.
+        """
+        keys = (
+            Key(setting.key, agent, setting.first_seed + repetition)
+            for repetition in range(self.repetitions)
+            for setting in self.settings
+            for agent in self.players
+            if counts is None or repetition < counts.get(agent, 0)
+        )
+        return list(dict.fromkeys(keys))
+
+    def with_keys(self, new: Mapping[str, str]) -> Plan:
+        rows = {
+            name: [replace(player, key=new.get(player.key, player.key)) for player in players]
+            for name, players in self.rows.items()
+        }
+        return replace(self, rows=rows)
 
     def description(self) -> dict[str, Any]:
         """All that a report needs besides the episodes, as plain values."""
@@ -47,27 +64,10 @@ class Plan:
             "behaviour_version": BEHAVIOUR_VERSION,
             "baseline": self.baseline,
             "repetitions": self.repetitions,
-            "entries": {name: entry.keys for name, entry in self.entries.items()},
-            "settings": [self._describe(setting) for setting in self.settings],
+            "entries": {name: [player.key for player in players] for name, players in self.rows.items()},
+            "settings": [setting.description() for setting in self.settings],
             "failures": {},
-        }
-
-    def _describe(self, setting: Setting) -> dict[str, Any]:
-        terms = setting.make_env().scenario.terms
-        seeds = [self.seed(setting, index) for index in range(self.repetitions if setting.is_drawn else 1)]
-        return {
-            "dataset": setting.dataset,
-            "market": setting.market,
-            "key": setting.key,
-            "first_seed": seeds[0],
-            "published_saving": setting.published_saving,
-            "terms": {
-                "payment_micros": [source.price_nanos // NANOS_PER_MICRO for source in terms.sources],
-                "budget_micros": terms.budget_nanos // NANOS_PER_MICRO,
-                "batch_size": terms.batch_size,
-                "labels_per_item": terms.labels_per_item,
-            },
-            "markets": [_phases(setting.market_for(seed, terms.payments), terms) for seed in seeds],
+            "finished": False,
         }
 
 
@@ -86,36 +86,29 @@ def make_plan(
     count = (
         REPETITIONS if repetitions is None else whole_number(repetitions, "repetitions", 1, MAX_REPETITIONS)
     )
+    first_seed = whole_number(first_seed, "first_seed", 0, 2**60)
     settings = make_settings(
         table.datasets if datasets is None else datasets,
         table.markets if markets is None else markets,
         {**table.keywords, **(keywords or {})},
+        range(first_seed, first_seed + count),
     )
-    last_seed = whole_number(first_seed, "first_seed", 0, 2**60) + count - 1
-    if first_seed < FIRST_TEST_SEED <= last_seed + max(setting.seed_offset for setting in settings):
+    if first_seed < FIRST_TEST_SEED < count + max(setting.first_seed for setting in settings):
         raise InputError(f"from first_seed={first_seed:,} the seeds run into the test seeds; start lower")
 
-    entries = make_entries(table.agents if agents is None else agents, settings[0])
+    rows = make_rows(table.agents if agents is None else agents)
     baseline = table.baseline if baseline is None else baseline
-    if not (isinstance(baseline, str) and baseline in entries):
-        added = make_entries(baseline, settings[0])
+    if not (isinstance(baseline, str) and baseline in rows):
+        added = make_rows(baseline)
         if len(added) != 1:
             raise InputError(f"the baseline must be one agent, not {len(added)}")
         (baseline,) = added
-        if baseline in entries and entries[baseline].keys != added[baseline].keys:
+        if rows.get(baseline, added[baseline]) != added[baseline]:
             raise InputError(f"the baseline and another agent are both called {baseline}; give them labels")
-        entries = added | entries
+        rows = added | rows
     if table.hindsight if hindsight is None else hindsight:
-        entries[HINDSIGHT] = hindsight_entry()
+        rows[HINDSIGHT] = [built_in_player(HINDSIGHT)]
 
     is_changed = datasets is not None or markets is not None or keywords
     title = table.about if suite is None else f"{suite}, changed" if is_changed else f"{suite}. {table.about}"
-    return Plan(title, settings, entries, baseline, int(first_seed), count, repetitions is not None)
-
-
-def _phases(market: Market, terms: Terms) -> Any:
-    """A user's function is sampled, so that a report can be rebuilt without it."""
-    if not callable(spec := market.spec()):
-        return spec
-    shares = (grid(terms) / terms.budget_nanos).tolist()
-    return [{"from": share, "quality": market.quality(share).tolist(), "drift": True} for share in shares]
+    return Plan(title, settings, rows, baseline, count, repetitions is not None)

@@ -1,55 +1,159 @@
-"""A player: one agent, ready to be sent to a worker, with the key that its episodes are stored under."""
+"""Players: agents as they were entered, each with the key that its episodes are stored under."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+import contextlib
+import functools
+import glob
+import hashlib
+import inspect
+import os
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import Any
 
-import alp_agents
+import joblib
+
+from alp_agents import AGENTS, make_agent
 from alp_agents.base import Agent
-from alp_bench.keys import code_digest, digest, file_digest
-
-if TYPE_CHECKING:
-    from alp_agents.payment.mtr import AlpMtr
+from alp_agents.rl.policy import SHIPPED
+from alp_agents.rl.wrapper import ObservationAgent, SB3Agent
+from alp_agents.specs import Spec, is_reference, load_reference, parse_spec, split_list
+from alp_bench.storage.keys import UNVERSIONED, digest
+from alp_gym.support.errors import InputError
 
 HINDSIGHT = "hindsight"
-BLIND = ("uniform", "min-pay", "max-pay", "constant", "crowdbudget")
+HINDSIGHT_VERSION = 1
+BLIND = ("uniform", "min-pay", "mid-pay", "max-pay", "constant", "crowdbudget")
+"""They never look at the model, which then needs fitting only where it is measured."""
 SLOW = "alp-mtr"
 
 
 @dataclass(frozen=True)
 class Player:
+    """A row of the leaderboard has one, or one for each training seed."""
+
     name: str
     key: str
-    build: Callable[[], Agent] | None
+    build: Callable[[], Agent] | None = field(compare=False)
     """None for the hindsight line, which sees the market and so is no agent."""
     built_in: str = ""
-    module: str = ""
-    """Where a user's own agent is defined."""
-
-    @property
-    def is_blind(self) -> bool:
-        """Whether it never looks at the model, which then needs fitting only where it is measured."""
-        return self.built_in in BLIND
-
-    @property
-    def is_slow(self) -> bool:
-        return self.built_in == SLOW
-
-    def build_slow(self) -> AlpMtr:
-        assert self.is_slow and self.build
-        return cast("AlpMtr", self.build())
+    origin: int = 0
+    """The `id` of a user's object, which tells it from another of the same name."""
 
 
-@cache
-def built_in_digest(name: str) -> str:
-    """Of one of our agents: the code that it imports, and the shipped weights that bear its name."""
-    if name == HINDSIGHT:
-        return code_digest("alp_bench.running.hindsight")
-    module, _, factory = alp_agents.AGENTS[name].partition(":")
-    named = sorted(Path(alp_agents.__file__).parent.rglob(f"{name}*"))
-    weights = [file_digest(path) for path in named if not path.suffix.startswith(".py")]
-    return digest(factory, code_digest(module), weights)
+def make_rows(agents: Any) -> dict[str, list[Player]]:
+    """By name. Agents that are given the same label share a row."""
+    rows: dict[str, dict[str, Player]] = {}
+    for label, agent in _labeled(agents):
+        if isinstance(agent, str | os.PathLike):
+            spec = parse_spec(agent) if isinstance(agent, str) else Spec(None, os.fspath(agent), {})
+            label, name = label or spec.label, str(spec)
+            players = list(_named_players(spec))
+        else:
+            name = getattr(agent, "__name__", type(agent).__name__)
+            if label is None and name in rows:
+                raise InputError(f"two agents are both called {name}; pass a dict that names them")
+            place = [label, len(rows.get(label or name, ()))]
+            players = [_own_player(Spec(None, name, {}), agent, place)]
+        if label is not None and label != name and parse_spec(label).target in (*AGENTS, HINDSIGHT):
+            raise InputError(f"{name} cannot be shown as {label}, which is another agent's name")
+        rows.setdefault(label or name, {}).update({player.key: player for player in players})
+    return {name: list(players.values()) for name, players in rows.items()}
+
+
+def built_in_player(text: str) -> Player:
+    if text == HINDSIGHT:
+        return Player(HINDSIGHT, f"{HINDSIGHT}@{HINDSIGHT_VERSION}", None, HINDSIGHT)
+    spec = parse_spec(text)
+    if "seed" in spec.options:
+        raise InputError(f"{spec} cannot have a seed of its own: each repetition sets it")
+    build = functools.partial(make_agent, spec.target, **spec.options)
+    options = {name: value for name, value in spec.options.items() if name != "threads"}
+    weights = [digest(_content(path)) for path in sorted(SHIPPED.glob(f"{spec.target}.*"))]
+    version = "-".join([str(build().version or UNVERSIONED), *weights])
+    return Player(str(spec), f"{replace(spec, options=options)}@{version}", build, spec.target)
+
+
+def _labeled(agents: Any) -> Iterator[tuple[str | None, Any]]:
+    if isinstance(agents, Mapping):
+        for label, group in agents.items():
+            yield from ((str(label), agent) for _, agent in _labeled(group))
+    elif isinstance(agents, list | tuple):
+        for agent in agents:
+            yield from _labeled(agent)
+    elif isinstance(agents, str) and not os.path.exists(agents):
+        yield from ((None, text) for text in split_list(agents))
+    else:
+        yield None, agents
+
+
+def _named_players(spec: Spec) -> Iterator[Player]:
+    if spec.target in AGENTS:
+        yield built_in_player(str(spec))
+    elif is_reference(spec.target):
+        yield _own_player(spec, load_reference(spec.target), None)
+    else:
+        pattern = os.path.expanduser(spec.target)
+        paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
+        if not paths:
+            raise InputError(
+                f"unknown agent {spec.target!r}; choose from {', '.join(AGENTS)}, "
+                "or give a saved policy's path or module:name"
+            )
+        for path in paths:
+            # Read once, so that training which overwrites the file cannot change a run halfway.
+            agent = make_agent(path, **spec.options)
+            key = f"policy-{digest(_content(path), _options(spec))}@{agent.version or UNVERSIONED}"
+            yield Player(str(replace(spec, target=path)), key, functools.partial(_as_agent, agent, {}))
+
+
+def _own_player(spec: Spec, given: Any, place: Any) -> Player:
+    is_model = hasattr(given, "predict") and hasattr(given, "policy") and not isinstance(given, Agent | type)
+    source: Any = SB3Agent(given) if is_model else given
+    if not (isinstance(source, Agent) or callable(source)):
+        raise InputError(
+            f"{spec} is no agent. Give a subclass or an instance of alp_agents.base.Agent, "
+            "a function from an observation to an action, or a Stable-Baselines3 model"
+        )
+    if spec.options and not (isinstance(source, type) or inspect.isfunction(source)):
+        raise InputError(f"{spec}: only a class or a function takes options")
+    key = f"own-{digest(spec.target, _options(spec), place)}@{_declared_version(source)}"
+    return Player(str(spec), key, functools.partial(_as_agent, source, spec.options), origin=id(given))
+
+
+def _declared_version(source: Any) -> str:
+    """An inherited version says nothing of the code that a user added, so it does not count."""
+    attributes = getattr(source, "__dict__", {})
+    is_instance = not (isinstance(source, type) or inspect.isfunction(source))
+    declares = is_instance and not type(source).__module__.startswith("alp_agents.")
+    version = attributes.get("version", vars(type(source)).get("version") if declares else None)
+    if isinstance(version, int | str):
+        with contextlib.suppress(pickle.PicklingError, TypeError, AttributeError):
+            return digest(version, joblib.hash(attributes) if is_instance else None)
+    return UNVERSIONED
+
+
+def _options(spec: Spec) -> dict[str, Any]:
+    """An option that names a file stands for the file's content."""
+    return {
+        name: _content(value) if isinstance(value, str) and os.path.isfile(value) else value
+        for name, value in spec.options.items()
+    }
+
+
+def _content(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _as_agent(source: Any, options: dict[str, Any]) -> Agent:
+    if isinstance(source, type):
+        source, options = source(**options), {}
+    if isinstance(source, Agent):
+        return source
+    if hasattr(source, "choose"):
+        raise InputError(f"{type(source).__name__} must be a subclass of alp_agents.base.Agent")
+    return ObservationAgent(functools.partial(source, **options))

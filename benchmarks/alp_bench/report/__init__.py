@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from alp_bench.analysis.results import Results
+from alp_bench.analysis.run import Run
 from alp_bench.report import tables
 from alp_bench.report.figures import FIGURES
 from alp_gym.tables.writing import write_csv
@@ -15,7 +15,7 @@ from alp_gym.tables.writing import write_csv
 DOTS_PER_INCH = 110
 
 
-def write_report(results: Results, folder: Path, pdf: bool = False) -> None:
+def write_report(results: Run, folder: Path, pdf: bool = False) -> None:
     for name in ("leaderboard", "summary", "episodes"):
         write_csv(getattr(results, name).round(8), folder / f"{name}.csv", for_people=True)
     sections = tables.sections(results)

@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from alp_bench.analysis.played import PlayedSetting
-from alp_bench.analysis.results import Results
+from alp_bench.analysis.run import Run
 from alp_bench.analysis.statistics import mean_margin
 from alp_bench.planning.players import HINDSIGHT
-from alp_bench.storage.records import AUC_UNITS, batches_on_grid, grid, spends
+from alp_bench.planning.settings import Setting
+from alp_bench.storage.episodes import AUC_UNITS, StoredEpisode, grid
 from alp_gym.items import Floats
 from alp_gym.support.money import format_dollars, from_nanos
 
@@ -28,14 +28,15 @@ PANELS_ACROSS = 3
 LEGEND_CHARACTERS_PER_INCH = 11
 
 
-def curves_figure(results: Results) -> Figure:
+def curves_figure(results: Run) -> Figure:
     """Mean AUC against spend, with 95% bands, scaled to the part where the better agents differ."""
     styles = _styles(results)
     figure, panels = _panels(results.settings, "Holdout AUC", _handles(styles))
     for setting, axes in panels:
         spend = grid(setting.terms) * DOLLAR
         curves = {
-            name: setting.curves(name, results.repetitions[name]).mean(axis=0) / AUC_UNITS for name in styles
+            name: results.curves(setting, name, results.repetitions[name]).mean(axis=0) / AUC_UNITS
+            for name in styles
         }
         means = {name: each.mean(axis=0) for name, each in curves.items()}
         low = min(means[results.baseline][len(spend) // 10 :])
@@ -54,12 +55,12 @@ def curves_figure(results: Results) -> Figure:
             0.98, 0.03, "\n".join(below), transform=axes.transAxes, ha="right", size=8, parse_math=False
         )
         axes.axhline(means[results.baseline].max(), color="#777777", linewidth=0.7, linestyle=":")
-        for jump in setting.markets[0].jumps() if len(setting.markets) == 1 else ():
+        for jump in setting.market_in(0).jumps() if len(setting.phases) == 1 else ():
             axes.axvline(jump * spend[-1], color="#777777", linewidth=0.7)
     return figure
 
 
-def payments_figure(results: Results) -> Figure:
+def payments_figure(results: Run) -> Figure:
     """The first repetition: each level's true quality, and below it a strip per agent of what it paid."""
     payments = results.settings[0].terms.payments
     colours = colormaps["viridis"](0.85 * np.argsort(np.argsort(payments)) / (len(payments) - 1))
@@ -78,8 +79,8 @@ def payments_figure(results: Results) -> Figure:
         floor = min(0.5, quality.min())
         middles = floor - strip * (1.2 + np.arange(len(names)))
         for name, middle in zip(names, middles, strict=True):
-            levels = setting.records[name][0][0].levels
-            edges = spends(setting.terms, levels) * DOLLAR
+            episode = results.stored(setting, name, 0)[0]
+            levels, edges = episode.levels, episode.spent * DOLLAR
             if len(levels):
                 axes.pcolormesh(
                     edges, middle + strip * np.array([-0.4, 0.4]), colours[levels][None], rasterized=True
@@ -91,26 +92,26 @@ def payments_figure(results: Results) -> Figure:
     return figure
 
 
-def label_count_figure(results: Results) -> Figure:
-    def count(setting: PlayedSetting, levels: np.ndarray, _: int) -> Floats:
-        return setting.terms.batch_size * batches_on_grid(setting.terms, levels).astype(np.float64)
+def label_count_figure(results: Run) -> Figure:
+    def count(setting: Setting, episode: StoredEpisode, _: int) -> Floats:
+        return episode.totals["labels"][episode.purchases_by(grid(setting.terms))].astype(np.float64)
 
     return _mean_figure(results, "Labels bought", count)
 
 
-def label_quality_figure(results: Results) -> Figure:
+def label_quality_figure(results: Run) -> Figure:
     """The mean of the market's true quality over the labels bought so far."""
 
-    def quality(setting: PlayedSetting, levels: np.ndarray, repetition: int) -> Floats:
-        shares = spends(setting.terms, levels)[:-1] / setting.terms.budget_nanos
+    def quality(setting: Setting, episode: StoredEpisode, repetition: int) -> Floats:
+        levels, shares = episode.levels, episode.spent[:-1] / setting.terms.budget_nanos
         bought = setting.quality_at(repetition, shares)[np.arange(len(levels)), levels]
         so_far = np.append(np.nan, np.cumsum(bought) / np.arange(1, len(levels) + 1))
-        return so_far[batches_on_grid(setting.terms, levels)]
+        return so_far[episode.purchases_by(grid(setting.terms))]
 
     return _mean_figure(results, "Mean label quality", quality)
 
 
-FIGURES: dict[str, Callable[[Results], Figure]] = {
+FIGURES: dict[str, Callable[[Run], Figure]] = {
     "curves": curves_figure,
     "payments": payments_figure,
     "label_quality": label_quality_figure,
@@ -118,21 +119,22 @@ FIGURES: dict[str, Callable[[Results], Figure]] = {
 }
 
 
-def _mean_figure(
-    results: Results, label: str, of: Callable[[PlayedSetting, np.ndarray, int], Floats]
-) -> Figure:
+def _mean_figure(results: Run, label: str, of: Callable[[Setting, StoredEpisode, int], Floats]) -> Figure:
     styles = _styles(results)
     figure, panels = _panels(results.settings, label, _handles(styles), height=2.3)
     for setting, axes in panels:
         for name, style in styles.items():
-            episodes = itertools.product(setting.records[name], results.repetitions[name])
-            values = [of(setting, player[index].levels, index) for player, index in episodes]
+            values = [
+                of(setting, each, r)
+                for r in results.repetitions[name]
+                for each in results.stored(setting, name, r)
+            ]
             # Rounding keeps a constant from being magnified into its floating-point noise.
             axes.plot(grid(setting.terms) * DOLLAR, np.mean(values, axis=0).round(6), **style)
     return figure
 
 
-def _styles(results: Results) -> dict[str, dict[str, Any]]:
+def _styles(results: Run) -> dict[str, dict[str, Any]]:
     fixed = {
         results.baseline: {"color": "#666666", "linewidth": 2},
         HINDSIGHT: {"color": "black", "linestyle": "--", "linewidth": 1},
@@ -149,8 +151,8 @@ def _handles(styles: dict[str, dict[str, Any]]) -> dict[str, Line2D]:
 
 
 def _panels(
-    settings: Sequence[PlayedSetting], label: str, legend: dict[str, Line2D], height: float = 2.8
-) -> tuple[Figure, Iterator[tuple[PlayedSetting, Axes]]]:
+    settings: Sequence[Setting], label: str, legend: dict[str, Line2D], height: float = 2.8
+) -> tuple[Figure, Iterator[tuple[Setting, Axes]]]:
     across, down = min(len(settings), PANELS_ACROSS), math.ceil(len(settings) / PANELS_ACROSS)
     width, height = (7, 1.4 * height) if across == 1 else (4 * across, height)
     legend_across = max(1, int(LEGEND_CHARACTERS_PER_INCH * width) // (6 + max(map(len, legend))))

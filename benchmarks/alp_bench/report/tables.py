@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from alp_bench.analysis.results import Results
+from alp_bench.analysis.run import Run
 from alp_bench.analysis.statistics import LEAST_TO_RESAMPLE
 from alp_bench.planning.players import HINDSIGHT
 from alp_gym.support.money import format_dollars, from_nanos
@@ -44,7 +44,7 @@ class Section(NamedTuple):
     table: pd.DataFrame
 
 
-def about(results: Results) -> str:
+def about(results: Run) -> str:
     first, count = results.settings[0], len(results.settings)
     seeds = "test" if first.first_seed >= FIRST_TEST_SEED else "tuning"
     return (
@@ -54,7 +54,7 @@ def about(results: Results) -> str:
     )
 
 
-def sections(results: Results) -> list[Section]:
+def sections(results: Run) -> list[Section]:
     board, summary = results.leaderboard, results.summary
     tables = {"Leaderboard": leaderboard(results), "Saving by setting": savings(results)}
     if (board["players"] > 1).any():
@@ -76,7 +76,7 @@ def sections(results: Results) -> list[Section]:
     return [Section(title, NOTES[title], table) for title, table in tables.items()]
 
 
-def leaderboard(results: Results) -> pd.DataFrame:
+def leaderboard(results: Run) -> pd.DataFrame:
     board = results.leaderboard
     compared = {
         "Saving": with_interval(board, "saving", PERCENT),
@@ -99,7 +99,7 @@ def leaderboard(results: Results) -> pd.DataFrame:
     )
 
 
-def savings(results: Results, intervals: bool = True) -> pd.DataFrame:
+def savings(results: Run, intervals: bool = True) -> pd.DataFrame:
     """A column per agent beside the paper's, and a last row of means."""
     means = results.leaderboard.assign(dataset="Mean", market="", reached="in time")
     rows = pd.concat([results.summary, means][: 1 + (len(results.settings) > 1)], ignore_index=True)
@@ -116,7 +116,7 @@ def savings(results: Results, intervals: bool = True) -> pd.DataFrame:
     )
 
 
-def against_hindsight(results: Results) -> pd.DataFrame:
+def against_hindsight(results: Run) -> pd.DataFrame:
     board = results.leaderboard.query("agent != @HINDSIGHT").reset_index()
     table = pd.DataFrame(
         {
@@ -161,7 +161,7 @@ def p_values(values: pd.Series) -> pd.Series:
     return plain(values, ".3f").mask(values < 0.001, "<0.001")
 
 
-def _compared(results: Results, rows: pd.DataFrame, cells: pd.Series) -> pd.Series:
+def _compared(results: Run, rows: pd.DataFrame, cells: pd.Series) -> pd.Series:
     return cells.mask(rows["agent"] == results.baseline, NOTHING)
 
 
@@ -175,7 +175,7 @@ def as_markdown(table: pd.DataFrame) -> str:
     return "\n".join([line(table.columns), "|---" * table.shape[1] + "|", *map(line, table.to_numpy())])
 
 
-def as_text(results: Results) -> str:
+def as_text(results: Run) -> str:
     parts = [f"{results.title}\n{about(results)}"]
     if len(results.settings) > 1 and len(results.repetitions) > 1:
         parts.append(

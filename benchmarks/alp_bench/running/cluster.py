@@ -1,4 +1,4 @@
-"""Playing jobs on a Dask cluster."""
+"""Playing episodes on a Dask cluster."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from alp_bench.keys import digest
-from alp_bench.planning.players import built_in_digest
-from alp_bench.running.jobs import Failure, Job, Stage
+from alp_bench.planning.plan import Plan
+from alp_bench.planning.players import built_in_player
+from alp_bench.running.playing import Failure, attempt
 from alp_bench.running.workers import CRASH, Outcomes, pack
-from alp_bench.storage.records import Record
+from alp_bench.storage.episodes import StoredEpisode
+from alp_bench.storage.keys import Key, digest
 from alp_gym import BEHAVIOUR_VERSION
+from alp_gym.learners import LEARNER_VERSIONS
 from alp_gym.support.commands import import_extra
 from alp_gym.support.errors import InputError
 
@@ -23,22 +25,22 @@ CONNECT_SECONDS = 10
 _one_at_a_time = threading.Lock()
 
 
-def play_on_cluster(stage: Stage, jobs: Iterator[Job], address: str) -> Outcomes:
-    """Dask gives the jobs of a worker that dies to another."""
+def play_on_cluster(plan: Plan, keys: Iterator[Key], address: str) -> Outcomes:
+    """Dask gives the episodes of a worker that dies to another."""
     distributed = import_extra("distributed", "cluster")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
-        # As a task's result, the stage is sent once, and made again if the workers that hold it die.
-        packed = client.submit(bytes, pack(stage), pure=False)
-        version = _version(stage)
-        running: dict[Any, Job] = {}
+        # As a task's result, the plan is sent once, and made again if the workers that hold it die.
+        packed = client.submit(bytes, pack(plan), pure=False)
+        version = _version(plan)
+        running: dict[Any, Key] = {}
         while True:
             room = 2 * max(1, len(client.nthreads()))
-            while len(running) < room and (job := next(jobs, None)):
-                running[client.submit(_attempt, packed, version, *job, pure=False)] = job
+            while len(running) < room and (key := next(keys, None)):
+                running[client.submit(_attempt, packed, version, *key, pure=False)] = key
             if not running:
                 return
             with client.as_current():
@@ -53,20 +55,20 @@ def play_on_cluster(stage: Stage, jobs: Iterator[Job], address: str) -> Outcomes
                 yield running.pop(future), outcome
 
 
-def _attempt(packed: bytes, version: str, setting: str, agent: str, seed: int) -> Record | Failure:
+def _attempt(packed: bytes, version: str, setting: str, agent: str, seed: int) -> StoredEpisode | Failure:
     with _one_at_a_time:
-        stage = _unpack(packed)
-        if _version(stage) != version:
+        plan = _unpack(packed)
+        if _version(plan) != version:
             raise InputError("a worker runs another version of alp-gym; install this one and restart it")
-        return stage.attempt(Job(setting, agent, seed))
+        return attempt(plan, Key(setting, agent, seed))
 
 
 @functools.lru_cache(maxsize=1)
-def _unpack(packed: bytes) -> Stage:
-    stage: Stage = pickle.loads(packed)
-    return stage
+def _unpack(packed: bytes) -> Plan:
+    plan: Plan = pickle.loads(packed)
+    return plan
 
 
-def _version(stage: Stage) -> str:
-    names = sorted({player.built_in for player in stage.players.values() if player.built_in})
-    return digest(BEHAVIOUR_VERSION, [built_in_digest(name) for name in names])
+def _version(plan: Plan) -> str:
+    keys = [built_in_player(player.name).key for player in plan.players.values() if player.built_in]
+    return digest(BEHAVIOUR_VERSION, LEARNER_VERSIONS, keys)

@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import bisect
 import copy
+import weakref
 from dataclasses import dataclass
 
 import numpy as np
 
 from alp_agents.base import Agent
 from alp_agents.payment.constant import Constant
-from alp_bench.storage.records import trace
+from alp_bench.planning.settings import Setting
+from alp_bench.running.tracing import trace
 from alp_gym.buyer.requester import Requester
 from alp_gym.env import LabelMarketEnv
 from alp_gym.world.markets import Market
@@ -48,6 +50,18 @@ class _Candidate:
     simulations: list[Simulation]
     area: float
     auc: float
+
+
+_schedules: weakref.WeakKeyDictionary[Setting, Schedule] = weakref.WeakKeyDictionary()
+
+
+def schedule_for(setting: Setting, env: LabelMarketEnv) -> Schedule:
+    """For the episode that `env` has begun. Raise `HINDSIGHT_VERSION` with any change to the search."""
+    if setting.is_drawn:
+        return best_schedule(env, SEARCH_SEEDS_IF_DRAWN)
+    if setting not in _schedules:
+        _schedules[setting] = best_schedule(env, SEARCH_SEEDS)
+    return _schedules[setting]
 
 
 def segment_starts(market: Market) -> list[float]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import math
 import pickle
-from collections.abc import Iterator
-from dataclasses import replace
+import uuid
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from typing import Any
 
 import joblib
@@ -14,143 +15,139 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from alp_bench.planning.plan import Plan
+from alp_bench.planning.players import SLOW
 from alp_bench.running.cluster import play_on_cluster
 from alp_bench.running.duration import in_words, seconds_to_play
-from alp_bench.running.jobs import Failure, Job, Stage
+from alp_bench.running.playing import Failure
 from alp_bench.running.workers import Outcomes, pack, play_here, play_in_processes
-from alp_bench.storage.records import Record
-from alp_bench.storage.store import Key, Store, reference_path
+from alp_bench.storage.keys import UNVERSIONED, Key, identity
+from alp_bench.storage.store import Store, shipped_path
 from alp_gym.support.checks import whole_number
 
 MAX_WORKERS = 1024
 # Starting a process takes as long as several quick episodes.
-LEAST_JOBS_PER_WORKER = 4
+LEAST_EPISODES_PER_WORKER = 4
 
 
-def carry_out(
-    plan: Plan, store: Store, workers: int | None, cluster: str | None, console: Console
-) -> dict[str, Any]:
-    """Fill `store` with the plan's episodes. Returns the run's description, with any failures."""
-    workers = joblib.cpu_count() if workers is None else whole_number(workers, "workers", 0, MAX_WORKERS)
-    store.name_agents({key: player.name for key, player in plan.players.items()})
-    with Store(reference_path(), read_only=True) as reference:
-        stored = _gather(plan, store, reference)
-    counts = _repetitions(plan, stored)
-    plan = replace(plan, repetitions=max(counts.values()))
-    # Repetition by repetition, so that a run which stops early leaves whole pairs.
-    wanted = [
-        Job(setting.key, agent, plan.seed(setting, repetition))
-        for repetition in range(plan.repetitions)
-        for setting in plan.settings
-        for agent, count in counts.items()
-        if repetition < count
-    ]
-    wanted = list(dict.fromkeys(wanted))
-    jobs = [job for job in wanted if job not in stored]
-    description = plan.description()
-    store.describe_run(description)
+@dataclass
+class Runner:
+    """Where episodes are played. Without `workers`, there is one for each core."""
 
-    console.print(f"{len(wanted):,} episodes: {len(wanted) - len(jobs):,} stored, {len(jobs):,} to play.")
-    _warn_of_slow_jobs(plan, jobs, counts, 1 if cluster else max(workers, 1), console)
+    console: Console
+    workers: int | None = None
+    cluster: str | None = None
 
-    failures: dict[str, Failure] = {}
-    remaining = (job for job in jobs if job.agent not in failures)
-    outcomes = _outcomes(plan, jobs, remaining, workers, cluster, console)
-    columns = (
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        "elapsed,",
-        TimeRemainingColumn(),
-        "left",
-    )
-    progress = Progress(*columns, console=console, speed_estimate_period=3600, disable=not jobs)
-    with contextlib.closing(outcomes), progress:
-        bar = progress.add_task("", total=len(jobs))
-        for job, outcome in outcomes:
-            progress.advance(bar)
-            if not isinstance(outcome, Failure):
-                store.add({job: outcome})
-            elif job.agent not in failures:
-                failures[job.agent] = outcome
-                description["failures"] |= _report_failure(plan, job, outcome, console)
-                store.describe_run(description)
-    return description
+    def __post_init__(self) -> None:
+        workers = joblib.cpu_count() if self.workers is None else self.workers
+        self._workers = whole_number(workers, "workers", 0, MAX_WORKERS)
+
+    def carry_out(self, plan: Plan, store: Store) -> dict[str, Any]:
+        """Fill `store` with the plan's episodes. Returns the run's description, with any failures."""
+        unversioned = [key for key in plan.players if key.endswith(f"@{UNVERSIONED}")]
+        plan = plan.with_keys({key: self._key_for_this_run(plan, store, key) for key in unversioned})
+        with Store(shipped_path(), read_only=True) as shipped:
+            # Copied, so that a run's folder stands alone.
+            store.copy(shipped, shipped.stored(plan.keys()))
+        stored = set(store.stored(plan.keys()))
+        counts = _repetitions(plan, stored)
+        plan = replace(plan, repetitions=max(counts.values()))
+        wanted = plan.keys(counts)
+        missing = [key for key in wanted if key not in stored]
+        description = plan.description()
+        store.describe_run(description)
+
+        n_stored = len(wanted) - len(missing)
+        self.console.print(f"{len(wanted):,} episodes: {n_stored:,} stored, {len(missing):,} to play.")
+        self._warn_of_slow_agents(plan, missing, counts)
+        failed: set[str] = set()
+        columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "elapsed,", TimeRemainingColumn()
+        progress = Progress(
+            *columns, "left", console=self.console, speed_estimate_period=3600, disable=not missing
+        )
+        with contextlib.closing(self._play(plan, missing, failed)) as outcomes, progress:
+            bar = progress.add_task("", total=len(missing))
+            for key, outcome in outcomes:
+                progress.advance(bar)
+                if not isinstance(outcome, Failure):
+                    store.add(key, outcome)
+                elif key.agent not in failed:
+                    failed.add(key.agent)
+                    description["failures"] |= self._report_failure(plan, key, outcome)
+                    store.describe_run(description)
+        description["finished"] = True
+        store.describe_run(description)
+        return description
+
+    def _key_for_this_run(self, plan: Plan, store: Store, agent: str) -> str:
+        """An agent without a version continues an interrupted run, if its episodes there replay."""
+        last = store.last_run() or {}
+        rows = [] if last.get("finished", True) else last["entries"].values()
+        for earlier in {key for row in rows for key in row if key.startswith(agent)}:
+            continued = plan.with_keys({agent: earlier})
+            stored = store.stored(continued.keys({earlier: plan.repetitions}))
+            if stored and self._replays(continued, store, list(dict.fromkeys([stored[0], stored[-1]]))):
+                return earlier
+            if stored:
+                self.console.print(f"{plan.players[agent].name} now plays differently, so it starts again.")
+        return f"{identity(agent)}@{UNVERSIONED}-{uuid.uuid4().hex[:12]}"
+
+    def _replays(self, plan: Plan, store: Store, keys: list[Key]) -> bool:
+        with contextlib.closing(self._play(plan, keys)) as outcomes:
+            return all(
+                not isinstance(outcome, Failure)
+                and outcome.plays_like(store.episodes(plan.setting(key), key.agent)[key.seed])
+                for key, outcome in outcomes
+            )
+
+    def _play(self, plan: Plan, keys: list[Key], failed: Container[str] = ()) -> Outcomes:
+        players = [plan.players[agent] for agent in dict.fromkeys(key.agent for key in keys)]
+        plan = replace(plan, rows={"": players})
+        remaining = (key for key in keys if key.agent not in failed)
+        if self.cluster and keys:
+            return play_on_cluster(plan, remaining, self.cluster)
+        each = 1 if any(player.built_in == SLOW for player in players) else LEAST_EPISODES_PER_WORKER
+        workers = min(self._workers, math.ceil(len(keys) / each))
+        if workers > (0 if any(player.origin for player in players) else 1):
+            try:
+                return play_in_processes(pack(plan), remaining, workers)
+            except (pickle.PicklingError, TypeError, RuntimeError) as error:
+                self.console.print(
+                    f"Playing in this process alone. The run cannot be sent to others: {error}"
+                )
+        return play_here(plan, remaining)
+
+    def _warn_of_slow_agents(self, plan: Plan, missing: list[Key], counts: dict[str, int]) -> None:
+        for agent, player in plan.players.items():
+            if player.built_in != SLOW:
+                continue
+            if to_play := [plan.setting(key) for key in missing if key.agent == agent]:
+                at_once = 1 if self.cluster else min(max(self._workers, 1), len(to_play))
+                # What fails in the trial fails in play too, and is reported there.
+                with contextlib.suppress(Exception):
+                    time = in_words(seconds_to_play(player.build(), to_play) / at_once)  # type: ignore
+                    self.console.print(
+                        f"{player.name} has {len(to_play):,} episodes to play: about {time}, "
+                        f"{at_once} at a time."
+                    )
+            elif not plan.insists:
+                self.console.print(
+                    f"{player.name} has {counts[agent]} stored repetitions; --repetitions computes more."
+                )
+
+    def _report_failure(self, plan: Plan, key: Key, failure: Failure) -> dict[str, str]:
+        message = f"{plan.setting(key)}, seed {key.seed}: {failure.message}"
+        player = plan.players[key.agent]
+        self.console.print(f"{failure.details}{player.name} failed on {message}")
+        return {name: message for name, players in plan.rows.items() if player in players}
 
 
-def _gather(plan: Plan, store: Store, reference: Store) -> set[Job]:
-    """The jobs that need no playing. Reference episodes are copied, so that a run's folder stands alone."""
-    stored: set[Job] = set()
-    copies: dict[Key, Record] = {}
-    for setting in plan.settings:
-        seeds = range(plan.seed(setting, 0), plan.seed(setting, plan.repetitions))
-        for agent in plan.players:
-            own, shipped = store.records(setting.key, agent), reference.records(setting.key, agent)
-            copies |= {
-                (setting.key, agent, seed): shipped[seed] for seed in shipped - own.keys() if seed in seeds
-            }
-            stored |= {Job(setting.key, agent, seed) for seed in own | shipped}
-    store.add(copies)
-    return stored
-
-
-def _repetitions(plan: Plan, stored: set[Job]) -> dict[str, int]:
+def _repetitions(plan: Plan, stored: set[Key]) -> dict[str, int]:
     """For each player. Nobody plays more than the baseline, since the rest would have no pair."""
     counts = dict.fromkeys(plan.players, plan.repetitions)
-    for key, player in plan.players.items():
-        if player.is_slow and not plan.insists:
-            missing = (
-                repetition
-                for repetition in range(plan.repetitions)
-                if any(
-                    Job(each.key, key, plan.seed(each, repetition)) not in stored for each in plan.settings
-                )
-            )
-            counts[key] = next(missing, plan.repetitions) or plan.repetitions
-    most = min(counts[key] for key in plan.entries[plan.baseline].keys)
-    return {key: min(count, most) for key, count in counts.items()}
-
-
-def _warn_of_slow_jobs(
-    plan: Plan, jobs: list[Job], counts: dict[str, int], workers: int, console: Console
-) -> None:
-    settings = {setting.key: setting for setting in plan.settings}
-    for key, player in plan.players.items():
-        if not player.is_slow:
-            continue
-        if to_play := [settings[job.setting] for job in jobs if job.agent == key]:
-            at_once = min(workers, len(to_play))
-            # What fails in the trial fails in play too, and is reported there.
-            with contextlib.suppress(Exception):
-                time = in_words(seconds_to_play(player.build_slow(), to_play) / at_once)
-                console.print(
-                    f"{player.name} has {len(to_play):,} episodes to play: about {time}, {at_once} at a time."
-                )
-        elif not plan.insists:
-            console.print(f"{player.name} has {counts[key]} stored repetitions; --repetitions computes more.")
-
-
-def _outcomes(
-    plan: Plan, jobs: list[Job], remaining: Iterator[Job], workers: int, cluster: str | None, console: Console
-) -> Outcomes:
-    players = plan.players
-    stage = Stage({each.key: each for each in plan.settings}, {job.agent: players[job.agent] for job in jobs})
-    if cluster and jobs:
-        return play_on_cluster(stage, remaining, cluster)
-    has_slow_jobs = any(player.is_slow for player in stage.players.values())
-    has_own_agents = any(player.module for player in stage.players.values())
-    workers = min(workers, math.ceil(len(jobs) / (1 if has_slow_jobs else LEAST_JOBS_PER_WORKER)))
-    if workers > (0 if has_own_agents else 1):
-        try:
-            return play_in_processes(pack(stage), remaining, workers)
-        except (pickle.PicklingError, TypeError, RuntimeError) as error:
-            console.print(f"Playing in this process alone, since the run cannot be sent to others: {error}")
-    return play_here(stage, remaining)
-
-
-def _report_failure(plan: Plan, job: Job, failure: Failure, console: Console) -> dict[str, str]:
-    setting = next(each for each in plan.settings if each.key == job.setting)
-    message = f"{setting.dataset}, {setting.market}, seed {job.seed}: {failure.message}"
-    console.print(f"{failure.details}{plan.players[job.agent].name} failed on {message}")
-    names = [name for name, entry in plan.entries.items() if job.agent in entry.keys]
-    return dict.fromkeys(names, message)
+    for agent, player in plan.players.items():
+        if player.built_in == SLOW and not plan.insists:
+            missing = [key for key in plan.keys({agent: plan.repetitions}) if key not in stored]
+            if missing:
+                counts[agent] = missing[0].seed - plan.setting(missing[0]).first_seed or plan.repetitions
+    most = min(counts[player.key] for player in plan.rows[plan.baseline])
+    return {agent: min(count, most) for agent, count in counts.items()}

@@ -1,87 +1,81 @@
-"""Playing jobs on this machine: in this process, or in one process per core."""
+"""Playing episodes on this machine: in this process, or in one process per core."""
 
 from __future__ import annotations
 
-import collections
 import concurrent.futures
 import contextlib
 import functools
 import os
 import pickle
 import signal
+import site
 import sys
+import sysconfig
 import threading
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor
 
-from alp_bench.keys import is_own, local_imports
-from alp_bench.running.jobs import Failure, Job, Stage
-from alp_bench.storage.records import Record
+from alp_bench.planning.plan import Plan
+from alp_bench.planning.players import Player
+from alp_bench.running.playing import Failure, attempt
+from alp_bench.storage.episodes import StoredEpisode
+from alp_bench.storage.keys import Key
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 CRASH = Failure("its process died, by a crash or for lack of memory")
+OUR_PACKAGES = ("alp_gym", "alp_agents", "alp_bench")
+LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
-# Each takes jobs only as it has room for them, so the caller can withhold those of an agent that failed.
-Outcomes = Generator[tuple[Job, Record | Failure], None, None]
+# Each takes keys only as it has room for them, so the caller can withhold those of an agent that failed.
+Outcomes = Generator[tuple[Key, StoredEpisode | Failure], None, None]
 
-_stage: Stage
-
-
-def play_here(stage: Stage, jobs: Iterator[Job]) -> Outcomes:
-    return ((job, stage.attempt(job)) for job in jobs)
+_plan: Plan
 
 
-def play_in_processes(packed: bytes, jobs: Iterator[Job], workers: int) -> Outcomes:
-    suspects: collections.deque[Job] = collections.deque()
-    while True:
-        yield from _play_until_crash(packed, jobs, workers, suspects)
-        if not suspects:
-            return
-        # A crash takes the whole pool with it. Only playing those jobs alone shows which caused it.
-        while suspects:
-            job, crashed = suspects.popleft(), collections.deque[Job]()
-            yield from _play_until_crash(packed, iter([job]), 1, crashed)
-            if crashed:
-                yield job, CRASH
+def play_here(plan: Plan, keys: Iterator[Key]) -> Outcomes:
+    return ((key, attempt(plan, key)) for key in keys)
 
 
-def _play_until_crash(
-    packed: bytes, jobs: Iterator[Job], workers: int, lost: collections.deque[Job]
-) -> Outcomes:
-    pool = ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(packed, os.getpid()), env=ONE_THREAD
-    )
-    running: dict[concurrent.futures.Future[Any], Job] = {}
+def play_in_processes(packed: bytes, keys: Iterator[Key], workers: int) -> Outcomes:
+    """Each process is a pool of its own, so that a crash takes no other episode with it."""
+    idle: list[ProcessPoolExecutor] = []
+    running: dict[concurrent.futures.Future[Any], tuple[Key, ProcessPoolExecutor]] = {}
     try:
-        while not lost:
-            while len(running) < 2 * workers and (job := next(jobs, None)):
-                try:
-                    running[pool.submit(_attempt, job)] = job
-                except BrokenProcessPool:
-                    lost.append(job)
-                    break
+        while True:
+            while len(running) < workers and (key := next(keys, None)):
+                process = idle.pop() if idle else _new_process(packed)
+                running[process.submit(_attempt, key)] = key, process
             if not running:
                 return
             for future in concurrent.futures.wait(running, return_when="FIRST_COMPLETED").done:
+                key, process = running.pop(future)
                 if future.exception():
-                    lost.append(running.pop(future))
+                    yield key, CRASH
                 else:
-                    yield running.pop(future), future.result()
-        lost.extend(running.values())
+                    idle.append(process)
+                    yield key, future.result()
     finally:
-        pool.shutdown(kill_workers=bool(running))
+        for process in idle:
+            process.shutdown()
+        for _, process in running.values():
+            process.shutdown(kill_workers=True)
+
+
+def _new_process(packed: bytes) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, initializer=_start_worker, initargs=(packed, os.getpid()), env=ONE_THREAD)
 
 
 def _start_worker(packed: bytes, parent: int) -> None:
-    global _stage
+    global _plan
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_without, args=(parent,), daemon=True).start()
-    _stage = pickle.loads(packed)
+    _plan = pickle.loads(packed)
 
 
 def _exit_without(parent: int) -> None:
@@ -91,32 +85,35 @@ def _exit_without(parent: int) -> None:
     os._exit(1)
 
 
-def _attempt(job: Job) -> Record | Failure:
-    return _stage.attempt(job)
+def _attempt(key: Key) -> StoredEpisode | Failure:
+    return attempt(_plan, key)
 
 
-def pack(stage: Stage) -> bytes:
+def pack(plan: Plan) -> bytes:
     """With the user's own modules by value, since a worker may lack them or hold older ones."""
-    users = [player.module for player in stage.players.values()]
-    users += [
-        getattr(value, "__module__", "")
-        for each in stage.settings.values()
-        for value in each.keywords.values()
-    ]
-    names = {name for user in set(users) if user and is_own(user) for name in local_imports(user)}
+    by_value = cloudpickle.list_registry_pickle_by_value()
     with contextlib.ExitStack() as registered:
-        for name in names & set(sys.modules) - cloudpickle.list_registry_pickle_by_value():
-            if is_own(name):
-                cloudpickle.register_pickle_by_value(sys.modules[name])
-                registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        players = {
-            key: replace(player, build=functools.partial(_build_copy, cloudpickle.dumps(player.build)))
-            for key, player in stage.players.items()
-            if player.module
-        }
-        return bytes(cloudpickle.dumps(replace(stage, players=stage.players | players)))
+        for name, module in list(sys.modules.items()):
+            if _is_users(name, module) and name not in by_value:
+                cloudpickle.register_pickle_by_value(module)
+                registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        rows = {name: list(map(_as_entered, players)) for name, players in plan.rows.items()}
+        return bytes(cloudpickle.dumps(replace(plan, rows=rows)))
+
+
+def _is_users(name: str, module: Any) -> bool:
+    if type(module) is not ModuleType or module.__name__ != name or name.partition(".")[0] in OUR_PACKAGES:
+        return False
+    file = vars(module).get("__file__") or ""
+    return file.endswith(".py") and not file.startswith(LIBRARY_FOLDERS)
+
+
+def _as_entered(player: Player) -> Player:
+    """A user's agent starts each episode as it was entered, with its globals, so that order cannot matter."""
+    if player.built_in:
+        return player
+    return replace(player, build=functools.partial(_build_copy, cloudpickle.dumps(player.build)))
 
 
 def _build_copy(packed_build: bytes) -> Any:
-    """A user's agent starts each episode as it was entered, with its globals, so that order cannot matter."""
     return pickle.loads(packed_build)()

@@ -1,4 +1,4 @@
-"""Stored episodes, in SQLite: a run's own, and the reference episodes that ship with the package."""
+"""Stored episodes, in SQLite: a run's own, and those that ship with the package."""
 
 from __future__ import annotations
 
@@ -6,34 +6,36 @@ import contextlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alp_bench.storage.records import Record
+from alp_bench.storage.episodes import StoredEpisode, running_total
+from alp_bench.storage.keys import Key
 from alp_gym.support.errors import InputError
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:
+    from alp_bench.planning.settings import Setting
+
 FILE_NAME = "episodes.sqlite"
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE IF NOT EXISTS episodes (
-    setting TEXT, agent TEXT, seed INTEGER, levels BLOB, curve BLOB, seconds_deciding REAL,
-    PRIMARY KEY (setting, agent, seed)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS agents (key TEXT PRIMARY KEY, name TEXT);
-CREATE TABLE IF NOT EXISTS runs (description TEXT);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+MIGRATIONS = (
+    """
+    CREATE TABLE IF NOT EXISTS episodes (
+        setting TEXT, agent TEXT, seed INTEGER, levels BLOB, curve BLOB, seconds_deciding REAL,
+        PRIMARY KEY (setting, agent, seed)
+    ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS runs (description TEXT);
+    """,
+    # The sources and totals of an episode, where they do not follow from its setting and its levels.
+    "ALTER TABLE episodes ADD COLUMN details BLOB;",
+)
+FORMAT_VERSION = len(MIGRATIONS)
+ONE_EPISODE = "FROM episodes WHERE setting = ? AND agent = ? AND seed = ?"
 
-Key = tuple[str, str, int]
-"""The setting's key, the agent's key and the seed."""
 
-
-def reference_path() -> Path:
+def shipped_path() -> Path:
     """Inside the package once it is installed, and beside it in a checkout."""
     package = Path(__file__).parents[1]
     return package / FILE_NAME if (package / FILE_NAME).exists() else package.parent / "results" / FILE_NAME
@@ -50,32 +52,26 @@ class Store(contextlib.AbstractContextManager["Store"]):
             (version,) = self._database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise InputError(f"{path} has format {version}, from a later alp-gym; upgrade to read it")
-            if version == 0 and not read_only:
-                self._database.executescript(SCHEMA)
+            if version < FORMAT_VERSION and not read_only:
+                steps = "".join(MIGRATIONS[version:])
+                self._database.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
 
     def __exit__(self, *exception: object) -> None:
         self._database.close()
 
-    def records(self, setting: str, agent: str) -> dict[int, Record]:
+    def stored(self, keys: Iterable[Key]) -> list[Key]:
+        return [key for key in keys if self.query(f"SELECT 1 {ONE_EPISODE}", *key)]
+
+    def episodes(self, setting: Setting, agent: str) -> dict[int, StoredEpisode]:
         """By seed."""
-        query = "SELECT seed, levels, curve, seconds_deciding FROM episodes WHERE setting = ? AND agent = ?"
-        return {seed: _unpack(*packed) for seed, *packed in self.query(query, setting, agent)}
+        rows = self.query("SELECT * FROM episodes WHERE setting = ? AND agent = ?", setting.key, agent)
+        return {seed: _unpack(setting, *packed) for _, _, seed, *packed in rows}
 
-    def add(self, records: Mapping[Key, Record]) -> None:
-        rows = [(*key, *_pack(record)) for key, record in records.items()]
-        self.change("INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?)", rows)
+    def add(self, key: Key, episode: StoredEpisode) -> None:
+        self._insert([(*key, *_pack(episode))])
 
-    def agents(self) -> dict[str, str]:
-        """Names by key."""
-        return dict(self.query("SELECT key, name FROM agents"))
-
-    def name_agents(self, names: Mapping[str, str]) -> None:
-        self.change("INSERT OR IGNORE INTO agents VALUES (?, ?)", names.items())
-
-    def drop_other_keys(self, name: str, key: str) -> None:
-        """Forget what earlier code played under this agent's name."""
-        self.change("DELETE FROM agents WHERE name = ? AND key != ?", [(name, key)])
-        self.change("DELETE FROM episodes WHERE agent NOT IN (SELECT key FROM agents)", [()])
+    def copy(self, other: Store, keys: Iterable[Key]) -> None:
+        self._insert([row for key in keys for row in other.query(f"SELECT * {ONE_EPISODE}", *key)])
 
     def last_run(self) -> dict[str, Any] | None:
         rows = self.query("SELECT description FROM runs")
@@ -94,6 +90,9 @@ class Store(contextlib.AbstractContextManager["Store"]):
         with self._explained(), self._database:
             self._database.executemany(statement, rows)
 
+    def _insert(self, rows: list[Any]) -> None:
+        self.change("INSERT OR IGNORE INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -104,18 +103,23 @@ class Store(contextlib.AbstractContextManager["Store"]):
             raise OSError(f"cannot use {self._path}: {error}{advice}") from error
 
 
-def _pack(record: Record) -> tuple[bytes, bytes, float]:
+def _pack(episode: StoredEpisode) -> tuple[bytes, bytes, float, bytes | None]:
     # The curve's steps are small, so their high bytes compress to almost nothing once they are together.
-    steps = np.diff(record.curve, prepend=0).astype("<i4").view(np.uint8).reshape(-1, 4).T
-    return (
-        zlib.compress(record.levels.tobytes(), 9),
-        zlib.compress(steps.tobytes(), 9),
-        record.seconds_deciding,
-    )
+    steps = np.diff(episode.curve, prepend=0).astype("<i4").view(np.uint8).reshape(-1, 4).T
+    details = None
+    if episode.sources:
+        totals = {name: np.diff(total).tolist() for name, total in episode.totals.items()}
+        details = zlib.compress(json.dumps([episode.sources, totals], separators=(",", ":")).encode(), 9)
+    levels = zlib.compress(episode.levels.tobytes(), 9)
+    return levels, zlib.compress(steps.tobytes(), 9), episode.seconds_deciding, details
 
 
-def _unpack(levels: bytes, curve: bytes, seconds_deciding: float) -> Record:
+def _unpack(
+    setting: Setting, levels: bytes, curve: bytes, seconds: float, details: bytes | None = None
+) -> StoredEpisode:
     steps = np.frombuffer(zlib.decompress(curve), np.uint8).reshape(4, -1).T.copy().view("<i4")
-    return Record(
-        np.frombuffer(zlib.decompress(levels), np.uint8), steps.cumsum(dtype=np.int32), seconds_deciding
-    )
+    played = np.frombuffer(zlib.decompress(levels), np.uint8), steps.cumsum(dtype=np.int32), seconds
+    if details is None:
+        return StoredEpisode.of_batches(setting.terms, *played)
+    sources, totals = json.loads(zlib.decompress(details))
+    return StoredEpisode(*played, {name: running_total(each) for name, each in totals.items()}, sources)

@@ -72,9 +72,10 @@ def test_sb3_models_and_their_files_play_alike_and_retraining_is_noticed(tmp_pat
 
     before = keys()
     assert keys().equals(before)
+    assert before[1].endswith("@once")
     models[0].policy.action_net.bias.data += 1
     models[0].save(tmp_path / "seed0.zip")
-    assert (keys() == before).tolist() == [True, False, False]
+    assert (keys() == before).tolist() == [True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from alp_bench.analysis.measures import AGAINST_HINDSIGHT, MEANS, cost_saving, counted, episode_measures
-from alp_bench.analysis.played import PlayedSetting
 from alp_bench.analysis.statistics import (
     CURVE_RESAMPLES,
     SIGNIFICANCE,
@@ -21,6 +20,8 @@ from alp_bench.analysis.statistics import (
     resample_counts,
 )
 from alp_bench.planning.players import HINDSIGHT
+from alp_bench.planning.settings import Setting
+from alp_bench.storage.episodes import StoredEpisode
 from alp_bench.storage.store import Store
 from alp_gym.items import Floats
 from alp_gym.support.errors import InputError
@@ -29,11 +30,11 @@ SHARES = ("area", "final_auc", "best_decisions", "moved")
 GAINS = {"area_gain": "area", "final_auc_gain": "final_auc"}
 
 
-class Results:
+class Run:
     """Each agent is measured on the repetitions that it and the baseline have in every setting."""
 
-    def __init__(self, store: Store, run: dict[str, Any] | None = None) -> None:
-        run = run or store.last_run()
+    def __init__(self, store: Store, description: dict[str, Any] | None = None) -> None:
+        run = description or store.last_run()
         if run is None:
             raise InputError("no run has been stored there")
         self.title: str = run["title"]
@@ -44,7 +45,12 @@ class Results:
         entries = {name: keys for name, keys in run["entries"].items() if name not in self.failures}
         if self.baseline in self.failures:
             raise InputError(f"the baseline {self.baseline} failed on {self.failures[self.baseline]}")
-        self.settings = [PlayedSetting.read(described, entries, store) for described in run["settings"]]
+        self.settings = [Setting.read(described) for described in run["settings"]]
+        self._stored = {
+            (setting, name): [store.episodes(setting, key) for key in keys]
+            for setting in self.settings
+            for name, keys in entries.items()
+        }
         paired = {name: self._paired(name, run["repetitions"]) for name in entries}
         self.repetitions: dict[str, list[int]] = {name: found for name, found in paired.items() if found}
         if not self.repetitions:
@@ -58,7 +64,7 @@ class Results:
             self._episode_row(setting, name, player, repetition)
             for setting in self.settings
             for name, repetitions in self.repetitions.items()
-            for player in range(len(setting.records[name]))
+            for player in range(len(self._stored[setting, name]))
             for repetition in repetitions
         )
 
@@ -92,23 +98,35 @@ class Results:
             rows.append(row)
         return pd.DataFrame(rows).sort_values(["saving", "area_gain"], ascending=False, ignore_index=True)
 
+    def stored(self, setting: Setting, name: str, repetition: int) -> list[StoredEpisode]:
+        """The episode of each of the row's players."""
+        return [player[setting.first_seed + repetition] for player in self._stored[setting, name]]
+
+    def curves(self, setting: Setting, name: str, repetitions: list[int]) -> Floats:
+        """Players × repetitions × grid, in millionths. Being whole numbers, their sums are exact."""
+        curves = [[episode.curve for episode in self.stored(setting, name, each)] for each in repetitions]
+        return np.array(curves, np.float64).swapaxes(0, 1)
+
     def _paired(self, name: str, repetitions: int) -> list[int]:
         players = [
-            player for each in self.settings for player in each.records[name] + each.records[self.baseline]
+            (each.first_seed, player)
+            for each in self.settings
+            for player in self._stored[each, name] + self._stored[each, self.baseline]
         ]
-        return [index for index in range(repetitions) if all(index in player for player in players)]
+        return [r for r in range(repetitions) if all(first + r in player for first, player in players)]
 
-    def _episode_row(self, setting: PlayedSetting, name: str, player: int, repetition: int) -> dict[str, Any]:
-        record = setting.records[name][player][repetition]
-        hindsight = setting.records.get(HINDSIGHT, [{}])[0].get(repetition)
+    def _episode_row(self, setting: Setting, name: str, player: int, repetition: int) -> dict[str, Any]:
+        seed = setting.first_seed + repetition
+        episode = self._stored[setting, name][player][seed]
+        hindsight = self._stored.get((setting, HINDSIGHT), [{}])[0].get(seed)
         return {
             "dataset": setting.dataset,
             "market": setting.market,
             "agent": name,
             "player": player,
             "repetition": repetition,
-            "seed": setting.first_seed + repetition,
-        } | episode_measures(record, setting.terms, setting.market_in(repetition), hindsight)
+            "seed": seed,
+        } | episode_measures(episode, setting.terms, setting.market_in(repetition), hindsight)
 
     @cached_property
     def _measured(self) -> dict[Any, pd.DataFrame]:
@@ -116,7 +134,7 @@ class Results:
         groups = measures.groupby(["dataset", "market", "agent"])
         return {key: rows.loc[:, "area":] for key, rows in groups}
 
-    def _figures(self, name: str, settings: list[PlayedSetting]) -> dict[str, Any]:
+    def _figures(self, name: str, settings: list[Setting]) -> dict[str, Any]:
         """One agent's figures over these settings. A repetition's mean over them is one sample."""
         repetitions = self.repetitions[name]
         measures, baseline = (
@@ -156,13 +174,15 @@ class Results:
                 figures |= _columns(f"{measure}_across_players", mean_estimate(across[measure].to_numpy()))
         return figures
 
-    def _savings(self, name: str, over: str, settings: list[PlayedSetting], repetitions: list[int]) -> Floats:
+    def _savings(self, name: str, over: str, settings: list[Setting], repetitions: list[int]) -> Floats:
         """Settings × players × (the repetitions as they are, then each resample of them)."""
         counts = np.vstack([np.ones(len(repetitions)), resample_counts(len(repetitions), CURVE_RESAMPLES)])
         savings = []
         for setting in settings:
-            curves = counts @ setting.curves(name, repetitions)
-            baseline = curves if name == over else (counts @ setting.curves(over, repetitions)).mean(axis=0)
+            curves = counts @ self.curves(setting, name, repetitions)
+            baseline = (
+                curves if name == over else (counts @ self.curves(setting, over, repetitions)).mean(axis=0)
+            )
             savings.append(cost_saving(curves, baseline))
         return np.array(savings)
 

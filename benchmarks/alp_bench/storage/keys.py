@@ -1,0 +1,38 @@
+"""What an episode is stored under. The key of a setting or an agent reads `identity@version`."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+UNVERSIONED = "once"
+"""Starts the version of an agent that declares none. Each run adds an ending of its own."""
+
+
+class Key(NamedTuple):
+    setting: str
+    agent: str
+    seed: int
+
+
+def identity(key: str) -> str:
+    return key.rpartition("@")[0]
+
+
+def digest(*parts: Any) -> str:
+    """The same on every machine for plain values."""
+    text = json.dumps(parts, sort_keys=True, default=_plain)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if hasattr(value, "__qualname__"):
+        return value.__qualname__
+    if hasattr(value, "get_params"):
+        return [type(value), value.get_params(deep=False)]
+    return repr(value)
