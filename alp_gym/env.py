@@ -46,6 +46,7 @@ class LabelMarketEnv(LabelEnv):
         target: str | None = None,
         positive: Any = None,
         exclude: Sequence[str] = (),
+        kinds: Mapping[str, str] | None = None,
         market: Any = "random",
         errors: str | Sequence[str] = "random",
         payments: Sequence[float] = (0.02, 0.14, 0.25),
@@ -62,7 +63,9 @@ class LabelMarketEnv(LabelEnv):
     ) -> None:
         terms = Terms.of_payments(payments, budget, batch_size, labels_per_item)
         self.supply = MarketSupply(terms, market, errors)
-        task, n_classes = task_or_classes(dataset, target=target, positive=positive, exclude=exclude)
+        task, n_classes = task_or_classes(
+            dataset, target=target, positive=positive, exclude=exclude, kinds=kinds
+        )
         terms = replace(terms, n_classes=n_classes)
         scenario = Scenario(
             task, terms, warm_start, gold_labels, max_holdout, learner, dict(learner_options or {})

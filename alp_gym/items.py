@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
+from alp_gym.support.checks import one_of
+from alp_gym.support.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,10 +20,28 @@ if TYPE_CHECKING:
 Rows = NDArray[np.int64]
 Labels = NDArray[np.uint8]
 Floats = NDArray[np.float64]
+Kind = Literal["number", "category", "date", "text", "vector"]
 
+KINDS = (*get_args(Kind), "id")
+"""What a user may say that a column holds. An id is left out."""
 MAX_CLASSES = 100
 LARGEST = np.float32(1e38)
 """Stands for infinity in `Items.values`, so that sums of two values stay finite."""
+
+
+def check_kinds(kinds: Any) -> dict[Any, Any]:
+    """Each named column's kind, from a mapping, its pairs, or a command's `COLUMN=KIND` options."""
+    checked = {}
+    for entry in (
+        kinds.items() if isinstance(kinds, Mapping) else [kinds] if isinstance(kinds, str) else kinds or ()
+    ):
+        pair = entry.rsplit("=", 1) if isinstance(entry, str) else entry
+        if len(pair) != 2:
+            raise InputError(
+                f"state a kind as COLUMN=KIND or as kinds={{'column': 'kind'}}, not as {entry!r}"
+            )
+        checked[pair[0]] = one_of(str(pair[1]).strip().lower(), "kind of column", KINDS)
+    return checked
 
 
 @dataclass(frozen=True)
@@ -27,7 +49,7 @@ class Column:
     """One column of the user's table, and where it lies in `Items.values`."""
 
     name: Any
-    kind: Literal["number", "category", "date", "text", "vector"]
+    kind: Kind
     start: int
     width: int = 1
     """0 for text, which has no numbers; the length of each vector for embeddings."""

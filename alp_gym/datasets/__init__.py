@@ -33,8 +33,9 @@ def task_or_classes(dataset: Any, **choices: Any) -> tuple[Task | None, int]:
 def load_task(dataset: Any, **choices: Any) -> Task:
     """The task in a named data set, a table's file, a DataFrame or `(X, y)`.
 
-    `target` names the column of labels, `positive` the class (or classes) to tell from the rest, and
-    `exclude` the columns to leave out. Tasks from names and files are shared, so do not change them.
+    `target` names the column of labels, `positive` the class (or classes) to tell from the rest,
+    `exclude` and `id_column` the columns to leave out, and `kinds` what columns hold.
+    Tasks from names and files are shared, so do not change them.
     """
     chosen = Choices(**choices)
     if (task := ready_task(dataset)) is not None and chosen == Choices():

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
+from alp_gym.items import check_kinds
 from alp_gym.support.errors import InputError
 
 
@@ -17,10 +18,12 @@ class Choices:
     positive: Any = ()
     exclude: Any = ()
     id_column: Any = None
+    kinds: Any = ()
 
     def __post_init__(self) -> None:
         for name in ("positive", "exclude"):
             object.__setattr__(self, name, _as_tuple(getattr(self, name)))
+        object.__setattr__(self, "kinds", tuple(check_kinds(self.kinds).items()))
 
     @property
     def named_columns(self) -> list[Any]:

@@ -1,137 +1,119 @@
-"""Telling what one column holds, and turning it into numbers."""
+"""Turning one column of a known kind into numbers."""
 
 from __future__ import annotations
 
-import datetime
-import re
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from alp_gym.items import Kind
 from alp_gym.support.errors import InputError
 from alp_gym.tables.limits import MAX_CATEGORIES, check_limit
-from alp_gym.tables.names import cell_error, normalise_answer
-from alp_gym.tables.numbers import is_number, parse_numbers, tidy_cells
+from alp_gym.tables.names import cell_error, listing, normalise_answer
+from alp_gym.tables.numbers import tidy_cells
+from alp_gym.tables.quantities import notation_of
+from alp_gym.tables.times import is_date, parse_dates
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"
 """Scripts that put no spaces between words: Japanese, Chinese and Thai."""
 
 _SAMPLE_CELLS = 2000
-_FEW_VALUES = 20
 _DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC")  # As in spreadsheets, so that their serial numbers agree.
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_TIME = r"(?:,?[ t][0-9]{1,2}:[0-9]{2}[0-9:.+ apmzutc-]*)?"
-_YEAR_LAST = r"[0-9]{1,2}(?:/[0-9]{1,2}/(?:[0-9]{2}){1,2}|[.-][0-9]{1,2}[.-][0-9]{4})" + _TIME
-_DATE = (
-    rf"(?:[12][0-9]{{3}}[/.-][01]?[0-9][/.-][0-3]?[0-9]{_TIME}|{_YEAR_LAST}"
-    rf"|(?:[0-9]{{1,2}}[ -]{_MONTH}[ -]|{_MONTH} [0-9]{{1,2}},? )[0-9]{{2,4}}{_TIME})"
-)
-_VECTOR = r"\[[0-9e.,+\s-]+\]"
+MOST_PLACEHOLDERS = 5
+
+
+class UnreadCellsWarning(UserWarning):
+    """Some cells in a column of numbers or dates hold something else, and count as missing."""
 
 
 @dataclass(frozen=True)
 class Feature:
-    kind: Literal["number", "category", "date", "text", "vector"]
+    kind: Kind
     numbers: np.ndarray
     """One per row, or a row each for vectors (and of length 0 for text)."""
     categories: tuple[Any, ...] = ()
     original: np.ndarray | None = None
 
 
-def read_feature(cells: pd.Series) -> Feature:
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return _categories(cells)
+def sample_of(cells: pd.Series) -> pd.Series:
+    """Filled cells from all over the column."""
+    return cells.iloc[:: max(1, len(cells) // _SAMPLE_CELLS)].dropna()
+
+
+def tidy_sample(cells: pd.Series) -> pd.Series:
+    text = tidy_cells(sample_of(cells))
+    if (text == "").all():  # A rarely filled column can slip through the sample.
+        text = tidy_cells(cells)
+    return text[text != ""]
+
+
+def read_feature(cells: pd.Series, kind: Kind, *, is_stated: bool = False) -> Feature:
+    """Where the user has stated the kind, cells of another kind count as missing."""
+    if kind == "category":
+        return read_categories(cells)
+    if kind == "vector":
+        return _vectors(cells)
+    if kind == "text":
+        texts = cells.astype("string").fillna("").to_numpy(object)
+        return Feature("text", np.empty((len(cells), 0)), original=texts)
+    if kind == "date":
+        if types.infer_dtype(cells) in ("datetime64", "datetime", "date"):
+            return _days(pd.to_datetime(cells, utc=True))
+        return _days(_parsed(cells, parse_dates, is_date, is_stated))
     if types.is_complex_dtype(cells):
         raise InputError(f"column {cells.name!r} holds complex numbers. Split it into two real columns")
     if types.is_numeric_dtype(cells):
-        return Feature("number", parse_numbers(cells, allow_missing=True).to_numpy())
+        return Feature("number", cells.to_numpy(np.float64, na_value=np.nan))
     if types.is_timedelta64_dtype(cells):
         return Feature("number", cells.dt.total_seconds().to_numpy())
+    notation = notation_of(tidy_sample(cells))
+    return Feature("number", _parsed(cells, notation.parse, notation.fits, is_stated))
 
-    sample = cells.iloc[:: max(1, len(cells) // _SAMPLE_CELLS)].dropna()
-    if len(sample) and isinstance(sample.iloc[0], list | tuple | np.ndarray):
-        return _vectors(cells)
-    if len(sample) and all(isinstance(cell, datetime.date) for cell in sample):
-        return _days(pd.to_datetime(cells, utc=True))
-    text = tidy_cells(sample)
-    if (text == "").all():  # A rarely filled column can slip through the sample.
+
+def _parsed(
+    cells: pd.Series, parse: Callable[[pd.Series], Any], fits: Callable[[pd.Series], Any], is_stated: bool
+) -> Any:
+    """A few words that each recur, such as `pending`, stand for no value. A lone one may be a mistake."""
+    try:
+        return parse(cells)
+    except InputError:
         text = tidy_cells(cells)
-    return _read_strings(cells, text[text != ""])
+        filled = (text != "").to_numpy(bool)
+        is_odd = filled & ~fits(text)
+        odd = text[is_odd].value_counts()
+        are_placeholders = (
+            len(odd) <= MOST_PLACEHOLDERS and (odd > 1).all() and not odd.index.str.contains("[0-9]").any()
+        )
+        if odd.empty or (len(odd) > 1 and odd.sum() == filled.sum()) or not (is_stated or are_placeholders):
+            raise
+    parsed = parse(cells.mask(is_odd))
+    message = f"in column {cells.name!r}, {odd.sum():,} cells count as missing: {listing(odd.index, 5)}"
+    warnings.warn(message, UnreadCellsWarning, stacklevel=2)
+    return parsed
 
 
-def _read_strings(cells: pd.Series, sample: pd.Series) -> Feature:
-    def mostly(matches: Any) -> bool:
-        # Among a few values, an odd one is a category ("3+"). Among many it is a mistake, to be named.
-        return bool(matches.all() or (matches.mean() >= 0.9 and sample.nunique() > _FEW_VALUES))
+def read_categories(cells: pd.Series, known: Sequence[Any] | None = None) -> Feature:
+    """Codes follow the sorted spellings, so they say nothing about the order of the rows.
 
-    if mostly(is_number(sample)):
-        return Feature("number", parse_numbers(cells, allow_missing=True).to_numpy())
-    if mostly(sample.str.fullmatch(_DATE)):
-        return _days(_parse_dates(cells))
-    if sample.str.fullmatch(_VECTOR).all():
-        return _vectors(cells)
-    if sample.isin(["true", "false"]).all():
-        flags = tidy_cells(cells).map({"true": 1.0, "false": 0.0, "": np.nan})
-        if flags.count() == (tidy_cells(cells) != "").sum():
-            return Feature("number", flags.to_numpy(np.float64))
-    if unit := re.fullmatch(r"[+-]?[0-9][0-9., ]*?( ?[^0-9\s.,]{1,12})", sample.iloc[0]):
-        amounts = sample.str.removesuffix(unit[1])
-        if sample.str.endswith(unit[1]).all() and is_number(amounts).all():
-            return read_feature(tidy_cells(cells).str.removesuffix(unit[1]))
-
-    words = sample.map(lambda cell: len(re.findall(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+", cell))).mean()
-    distinct = sample.nunique()
-    if (words >= 2 and distinct > len(sample) / 2) or (words >= 4 and distinct > _FEW_VALUES):
-        return as_text(cells)
-    return _categories(cells)
-
-
-def as_text(cells: pd.Series) -> Feature:
-    texts = cells.astype("string").fillna("").to_numpy(object)
-    return Feature("text", np.empty((len(cells), 0)), original=texts)
-
-
-def _categories(cells: pd.Series) -> Feature:
-    """Codes follow the sorted spellings, so they say nothing about the order of the rows."""
+    With `known` categories, the codes are theirs, and any other cell is missing.
+    """
     codes, found = pd.factorize(cells.map(str, na_action="ignore") if cells.dtype == object else cells)
     check_limit(len(found), MAX_CATEGORIES, f"categories in column {cells.name!r}")
     typed = found.tolist()
     keys = [normalise_answer(value) for value in typed]
-    first_spellings = dict(zip(reversed(keys), reversed(typed), strict=True))
-    code_of = {key: code for code, key in enumerate(sorted(set(keys) - {""}))}
+    if known is None:
+        first_spellings = dict(zip(reversed(keys), reversed(typed), strict=True))
+        spellings = {key: first_spellings[key] for key in sorted(set(keys) - {""})}
+    else:
+        spellings = {normalise_answer(category): category for category in known}
+    code_of = {key: code for code, key in enumerate(spellings)}
     numbers = np.array([*(code_of.get(key, np.nan) for key in keys), np.nan])[codes]
-    return Feature("category", numbers, tuple(first_spellings[key] for key in code_of))
-
-
-def _parse_dates(cells: pd.Series) -> pd.Series:
-    text = tidy_cells(cells)
-    year_last = text.str.fullmatch(_YEAR_LAST).to_numpy(bool)
-    day_first = False
-    if year_last.any():
-        first, second = (
-            text[year_last].str.replace(r"^([0-9]+).([0-9]+).*", group, regex=True).astype(int)
-            for group in (r"\1", r"\2")
-        )
-        if first.max() <= 12 and second.max() <= 12 and (first != second).any():
-            raise cell_error(
-                cells, year_last, "could have the day or the month first. Write it as 2024-01-31"
-            )
-        day_first = first.max() > 12
-
-    codes, distinct = pd.factorize(text.str.upper())
-    dates = pd.Series(pd.to_datetime(distinct, format="ISO8601", utc=True, errors="coerce")).dt.as_unit("us")
-    if (others := dates.isna().to_numpy() & np.asarray(distinct != "", dtype=bool)).any():
-        spelt = pd.to_datetime(
-            distinct[others], format="mixed", dayfirst=day_first, utc=True, errors="coerce"
-        )
-        dates[others] = spelt.as_unit("us")
-    dates = dates.take(codes)
-    if (wrong := dates.isna().to_numpy() & (text != "").to_numpy(bool)).any():
-        raise cell_error(cells, wrong, "is not a date")
-    return dates
+    return Feature("category", numbers, tuple(spellings.values()))
 
 
 def _days(dates: pd.Series) -> Feature:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -11,17 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from alp_gym.items import LARGEST, Column, Items
+from alp_gym.items import LARGEST, Column, Items, check_kinds
 from alp_gym.support.errors import InputError
-from alp_gym.tables.columns import Feature, as_text, read_feature
+from alp_gym.tables.columns import Feature, read_categories, read_feature
+from alp_gym.tables.kinds import guess_kind, is_named_as_id, numbers_are_ids
 from alp_gym.tables.limits import MAX_CELLS, MAX_ROWS, MAX_SPARSE_COLUMNS, check_limit, check_shape
 from alp_gym.tables.names import find_column, listing
 
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|index|idx|row|no\.?|nr\.?|#|unnamed: \d+)|.*[a-z](Id|ID)"
-)
-_ROWS_TO_TELL_AN_ID = 20
-_ID_DISTINCT_SHARE = 0.9
+_HOW = "with `kinds` or --kind"
 _SPARSE_FROM_COLUMNS = 200
 _SPARSE_UP_TO_SHARE = 0.1
 
@@ -30,39 +26,78 @@ class IdColumnWarning(UserWarning):
     """A column was left out because it identifies items instead of describing them."""
 
 
-def items_from_frame(frame: pd.DataFrame, exclude: Iterable[Any] = ()) -> Items:
-    """The items in a table, typed or all text. Id columns are left out too, with a warning."""
+def items_from_frame(frame: pd.DataFrame, exclude: Iterable[Any] = (), *, kinds: Any = None) -> Items:
+    """The items in a table, typed or all text. Id columns are left out too, with a warning.
+
+    `kinds` states what some columns hold, by name: each is one of `KINDS`.
+    """
+    _check_frame(frame)
+    stated = {find_column(frame, name): kind for name, kind in check_kinds(kinds).items()}
+    stated |= {find_column(frame, name): "id" for name in exclude}
+    features, ids = {}, []
+    for name, cells in frame.items():
+        if stated.get(name) == "id":
+            continue
+        try:
+            kind = stated.get(name) or guess_kind(cells)
+            if kind != "id":
+                features[name] = read_feature(cells, kind, is_stated=name in stated)
+        except InputError as error:
+            raise InputError(f"{error}. Correct it, exclude the column, or state its kind {_HOW}") from None
+        if kind == "id" or (
+            kind == "number" and name not in stated and numbers_are_ids(name, features[name].numbers)
+        ):
+            ids.append(name)
+
+    if features.keys() <= set(ids):  # Unique words or numbers are then the items themselves.
+        unnamed = [name for name in ids if not is_named_as_id(name)]
+        features = {name: features.get(name) or read_feature(frame[name], "text") for name in unnamed}
+        ids = [name for name in ids if name not in features]
+    if not features:
+        raise InputError(f"no column is left to learn from. The columns are: {listing(frame.columns)}")
+    if ids:
+        message = (
+            f"left out as ids, since each row has its own value: {listing(ids)}. "
+            f"Exclude them to hide this. To keep one, state its kind {_HOW}"
+        )
+        warnings.warn(message, IdColumnWarning, stacklevel=2)
+    return _assemble({name: feature for name, feature in features.items() if name not in ids}, len(frame))
+
+
+def items_like(frame: pd.DataFrame, columns: Iterable[Column], sparse: bool = False) -> Items:
+    """New rows, with the kinds and category codes of earlier items. Other columns are ignored."""
+    _check_frame(frame)
+    features = {}
+    for column in columns:
+        cells = frame[find_column(frame, column.name)]
+        if column.kind == "category":
+            feature = read_categories(cells, column.categories)
+        else:
+            feature = read_feature(cells, column.kind, is_stated=True)
+        if column.kind == "vector" and feature.numbers.shape[1] != column.width:
+            if feature.numbers.size:
+                raise InputError(
+                    f"column {column.name!r} must hold lists of {column.width} numbers, as before"
+                )
+            feature = Feature("vector", np.full((len(frame), column.width), np.nan))
+        features[column.name] = feature
+    return _assemble(features, len(frame), sparse)
+
+
+def _check_frame(frame: pd.DataFrame) -> None:
     check_shape(*frame.shape)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise InputError(f"more than one column is called {listing(repeated)}. Give each its own name")
     if not len(frame):
         raise InputError("the table has no rows")
-    excluded = {find_column(frame, name) for name in exclude}
-    try:
-        features = {name: read_feature(cells) for name, cells in frame.items() if name not in excluded}
-    except InputError as error:
-        raise InputError(f"{error}. Correct it, or exclude the column") from None
-
-    ids = [name for name, feature in features.items() if _is_id(name, feature)]
-    if len(ids) == len(features):  # Unique words or numbers are then the items themselves.
-        ids = [name for name in ids if _ID_NAME.fullmatch(str(name))]
-        features |= {name: as_text(frame[name]) for name in features if features[name].kind == "category"}
-    if len(ids) == len(features):
-        raise InputError(f"no column is left to learn from. The columns are: {listing(frame.columns)}")
-    if ids:
-        message = (
-            f"left out as ids, since each row has its own value: {listing(ids)}. Exclude them to hide this"
-        )
-        warnings.warn(message, IdColumnWarning, stacklevel=2)
-    return _assemble({name: feature for name, feature in features.items() if name not in ids}, len(frame))
 
 
-def items_from_matrix(matrix: Any, exclude: Iterable[Any] = ()) -> Items:
+def items_from_matrix(matrix: Any, exclude: Iterable[Any] = (), *, kinds: Any = None) -> Items:
     """The items in an array, a list of rows or of texts, or a sparse matrix."""
     exclude = list(exclude)
     if isinstance(matrix, list) and matrix and isinstance(matrix[0], dict):
-        return items_from_frame(pd.DataFrame(matrix), exclude)
+        return items_from_frame(pd.DataFrame(matrix), exclude, kinds=kinds)
     if sparse.issparse(matrix):
         check_limit(matrix.shape[0], MAX_ROWS, "rows")
         check_limit(matrix.shape[1], MAX_SPARSE_COLUMNS, "columns")
@@ -73,9 +108,9 @@ def items_from_matrix(matrix: Any, exclude: Iterable[Any] = ()) -> Items:
     else:
         matrix = _as_array(matrix)
         if matrix.dtype.kind not in "biuf":
-            return items_from_frame(pd.DataFrame(matrix).infer_objects(), exclude)
+            return items_from_frame(pd.DataFrame(matrix).infer_objects(), exclude, kinds=kinds)
 
-    if _is_mostly_zero(matrix):
+    if _is_mostly_zero(matrix) and not kinds:
         width = matrix.shape[1]
         if unknown := [name for name in exclude if not (str(name).isdecimal() and int(name) < width)]:
             raise InputError(f"there is no column {unknown[0]!r}. The columns are 0 to {width - 1}")
@@ -85,7 +120,9 @@ def items_from_matrix(matrix: Any, exclude: Iterable[Any] = ()) -> Items:
         return Items(values, np.zeros(values.shape[1], dtype=bool))
     check_shape(*matrix.shape)
     return items_from_frame(
-        pd.DataFrame(matrix.toarray() if sparse.issparse(matrix) else matrix, copy=False), exclude
+        pd.DataFrame(matrix.toarray() if sparse.issparse(matrix) else matrix, copy=False),
+        exclude,
+        kinds=kinds,
     )
 
 
@@ -101,26 +138,7 @@ def _as_array(matrix: Any) -> np.ndarray:
     return array[:, None] if array.ndim == 1 else array
 
 
-def _is_id(name: Any, feature: Feature) -> bool:
-    named = bool(_ID_NAME.fullmatch(str(name)))
-    numbers, rows = feature.numbers, len(feature.numbers)
-    if feature.kind == "text":
-        return named
-    if feature.kind not in ("number", "category") or not (named or rows >= _ROWS_TO_TELL_AN_ID):
-        return False
-    if feature.kind == "category":
-        return len(feature.categories) >= _ID_DISTINCT_SHARE * rows
-    if (numbers != numbers.round())[~np.isnan(numbers)].any():
-        return False
-    if named:  # From 2**53 on, floats no longer tell ids apart.
-        return len(pd.unique(numbers)) >= _ID_DISTINCT_SHARE * rows or numbers.max() >= 2**53
-    # A counter, perhaps shuffled or with gaps: no number repeats, where a measurement would repeat often.
-    with np.errstate(invalid="ignore"):
-        repeats_by_chance = rows**2 / (2 * (np.ptp(numbers) + 1))
-    return repeats_by_chance >= 10 and len(pd.unique(numbers)) == rows
-
-
-def _assemble(features: dict[Any, Feature], rows: int) -> Items:
+def _assemble(features: dict[Any, Feature], rows: int, sparse: bool | None = None) -> Items:
     blocks = [feature.numbers.reshape(rows, -1) for feature in features.values()]
     widths = [block.shape[1] for block in blocks]
     check_shape(rows, sum(widths))
@@ -135,7 +153,7 @@ def _assemble(features: dict[Any, Feature], rows: int) -> Items:
     values.flags.writeable = False
     categorical = np.repeat([column.kind == "category" for column in columns], widths)
     originals = {name: feature.original for name, feature in features.items() if feature.original is not None}
-    if _is_mostly_zero(values) and not categorical.any():
+    if _is_mostly_zero(values) and not categorical.any() if sparse is None else sparse:
         return Items(_as_sparse(values), categorical, columns, originals)
     return Items(values, categorical, columns, originals)
 

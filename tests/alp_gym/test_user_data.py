@@ -89,6 +89,33 @@ def test_an_id_column_is_noticed_and_changes_nothing(plain, tmp_path):
         assert np.array_equal(episode(tmp_path / "t.csv"), plain)
 
 
+AMOUNTS = np.where(Y, 1, -1) * RNG.uniform(1, 700, 300)
+MINUTES = (720 + AMOUNTS).astype(int)
+DECIDING = {
+    "sales_rank": AMOUNTS.argsort().argsort() + 1,
+    "url": [f"https://{'shop' if y else 'blog'}.example.org/p/{n}" for n, y in enumerate(Y)],
+    "sku": [f"{'SHOE' if y else 'COAT'}-{n}" for n, y in enumerate(Y)],
+    "seen": [f"{m // 60:02}:{m % 60:02}:{n % 60:02}" for n, m in enumerate(MINUTES)],
+    "opens": [f"{m // 60}:{m % 60:02}" for m in MINUTES],
+    "profit": [f"{a:.2f}" if a > 0 else f"({-a:.2f})" for a in AMOUNTS],
+    "quote": np.where(RNG.random(300) < 0.15, "TBD", AMOUNTS.round(2).astype(str)),
+}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", DECIDING)
+def test_a_column_that_decides_the_class_is_learned_from(tmp_path, name):
+    pd.DataFrame({name: DECIDING[name], "noise": X[::-1, 0], "label": Y}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    assert episode(tmp_path / "t.csv")[-1, 0] > 0.9
+
+
+def test_a_stated_kind_keeps_a_column_that_looks_like_an_id():
+    frame = pd.DataFrame({"index": DECIDING["sales_rank"], "noise": X[::-1, 0], "label": Y})
+    assert episode(frame, kinds={"index": "number"})[-1, 0] > 0.9
+
+
 @pytest.mark.parametrize(
     ("y", "message"),
     [

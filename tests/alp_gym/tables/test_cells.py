@@ -1,3 +1,7 @@
+import base64
+import datetime
+import uuid
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alp_gym.support.errors import InputError
-from alp_gym.tables import items_from_frame, normalise_answers, parse_numbers, read_table
-from alp_gym.tables.features import IdColumnWarning
+from alp_gym.tables import columns, items_from_frame, normalise_answers, parse_numbers, read_table
+from alp_gym.tables.features import IdColumnWarning, items_like
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -74,6 +78,10 @@ def test_answers_have_one_spelling():
     [
         (["1.5", "?", "#DIV/0!", "n/a", ""], "number", [1.5, *[np.nan] * 4]),
         (["5 kg", "7.5 kg", ""], "number", [5, 7.5, np.nan]),
+        (["13:45:10", "13:45", "1:45 PM", "12:05 a.m.", ""], "number", [49510, 49500, 49500, 300, np.nan]),
+        (["59:30", "1:02:10", "9:05.5", "1 day, 2:00:00"], "number", [3570, 3730, 545.5, 93600]),
+        ([datetime.time(0, 1), None], "number", [60, np.nan]),
+        (["(12.50)", "3.00", "TBD"], "number", [-12.5, 3, np.nan]),
         (["TRUE", "false", ""], "number", [1, 0, np.nan]),
         ([True, False, None], "number", [1, 0, np.nan]),
         (pd.array([1, None]), "number", [1, np.nan]),
@@ -100,6 +108,9 @@ def test_what_a_column_holds(cells, kind, values):
     ("cells", "message"),
     [
         ([*map(str, range(50)), "about 7"], "row 52, column 'cost': 'about 7' is not a number"),
+        ([*map(str, range(50)), "seven"], "row 52.*'seven' is not a number.*state its kind"),
+        ([*map(str, range(50)), *["<5"] * 20], "row 52.*'<5' is not a number"),
+        ([f"{n} {'kg' if n % 3 else 'lb'}" for n in range(60)], "row 2.*'0 lb' is not in 'kg'"),
         (["01/02/2024", "03/04/2024"], "row 2.*day or the month first"),
         (["2024-01-31", "2024-02-31"], "row 3.*is not a date"),
         ([[1, 2], [1, 2], [1]], "row 4.*not a list of 2 numbers"),
@@ -120,7 +131,11 @@ RNG = np.random.default_rng(0)
     [
         ("PassengerId", RNG.permutation(10**6)[:ROWS]),
         ("tweet_id", 2**62 + np.arange(ROWS)),
-        ("ticket", RNG.permutation(2 * ROWS)[:ROWS]),
+        ("ticket", np.sort(RNG.permutation(2 * ROWS)[:ROWS])),
+        ("ref", [str(uuid.UUID(bytes=RNG.bytes(16))) for _ in range(ROWS)]),
+        ("token", [base64.b64encode(RNG.bytes(9)).decode() for _ in range(ROWS)]),
+        ("order", [f"ORD-{2020 + n % 3}-{n}" for n in range(ROWS)]),
+        ("photo", [f"https://example.org/{'dog' if n % 2 else 'cat'}/{n}.jpg" for n in range(ROWS)]),
         ("link", [f"img/{n}.png" for n in range(ROWS)]),
     ],
 )
@@ -137,10 +152,78 @@ def test_measurements_are_not_taken_for_ids():
             "income": RNG.permutation(10**6)[:ROWS],
             "store_id": RNG.integers(9, size=ROWS),
             "index": RNG.random(ROWS),
+            "sales_rank": np.arange(ROWS),
+            "finish": RNG.permutation(ROWS),
             "paid": RNG.integers(ROWS, size=ROWS),
         }
     )
-    assert items_from_frame(frame).values.shape == (ROWS, 4)
+    assert items_from_frame(frame).values.shape == (ROWS, 6)
+
+
+@pytest.mark.parametrize("spell", [str, "{} kg".format, "0:{:02}".format, "{}/12/1999".format])
+def test_words_that_recur_among_many_values_are_missing(spell):
+    values = [spell(n) for n in range(1, 31)]
+    with pytest.warns(columns.UnreadCellsWarning, match="60 cells count as missing: 'pending', 'ask us'"):
+        items = items_of([*values, *["Pending", "pending", "ask us"] * 20])
+    assert items.digest() == items_of([*values, *[None] * 60]).digest()
+
+
+def test_a_stated_kind_wins():
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(ROWS),
+            "zip": np.arange(ROWS) % 2 * 90210,
+            "tag": ["a", "b"] * (ROWS // 2),
+            "day": 20240131,
+            "rooms": ["1", "3+"] * (ROWS // 2),
+            "leak": 0.5,
+        }
+    )
+    kinds = {"ID": "number", "zip": "category", "tag": "Text", "day": "date", "rooms": "number", "leak": "id"}
+    with pytest.warns(columns.UnreadCellsWarning, match="'3[+]'"):
+        items = items_from_frame(frame, kinds=kinds)
+    assert [column.kind for column in items.columns] == ["number", "category", "text", "date", "number"]
+    np.testing.assert_array_equal(items.values[:2], [[0, 0, 45322, 1], [1, 1, 45322, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("kinds", "message"),
+    [
+        ({"x": "colour"}, "unknown kind of column 'colour'; choose from number, category"),
+        ({"y": "text"}, "no column 'y'"),
+        (["x"], "COLUMN=KIND"),
+        (["x=number"], "row 0, column 'x': 'red' is not a number"),
+    ],
+)
+def test_a_kind_that_cannot_hold_is_named(kinds, message):
+    with pytest.raises(InputError, match=message):
+        items_from_frame(pd.DataFrame({"x": ["red", "blue"]}), kinds=kinds)
+
+
+def test_a_text_id_is_not_counted_as_categories(monkeypatch):
+    monkeypatch.setattr(columns, "MAX_CATEGORIES", ROWS - 1)
+    frame = pd.DataFrame({"ref": [f"A{n}" for n in range(ROWS)], "x": 0.5})
+    with pytest.warns(IdColumnWarning, match="ref"):
+        assert items_from_frame(frame).values.shape == (ROWS, 1)
+
+
+def test_new_rows_are_read_like_the_earlier_ones():
+    frame = pd.DataFrame(
+        {
+            "city": ["Rome", "Oslo", "7"],
+            "note": ["a fine film", "dull and long", "ok"],
+            "at": ["9:30", "10:00", ""],
+            "day": ["2024-01-31", "", "2024-02-01"],
+            "e": [[1, 2], [3, 4], None],
+        }
+    )
+    items = items_from_frame(frame)
+    for row in range(3):
+        alone = frame.iloc[[row], ::-1].rename(columns=str.upper).assign(other=1)
+        assert items_like(alone, items.columns).digest() == items.take([row]).digest()
+    assert np.isnan(items_like(frame.assign(city="Bern"), items.columns).values[:, 0]).all()
+    with pytest.raises(InputError, match="lists of 2 numbers"):
+        items_like(frame.assign(e="[1, 2, 3]"), items.columns)
 
 
 def test_unique_words_are_text_when_there_is_nothing_else():
