@@ -1,4 +1,4 @@
-"""A Gymnasium environment for buying labels from a crowd. Importing it registers `LabelMarket-v0`."""
+"""Gymnasium environments for buying labels. It registers `LabelMarket-v0` and `LabelSources-v0`."""
 
 import gymnasium
 
@@ -8,7 +8,9 @@ BEHAVIOUR_VERSION = 1
 """Rises whenever a seed and a sequence of actions give other observations or rewards than before."""
 
 ENV_ID = "LabelMarket-v0"
+SOURCES_ENV_ID = "LabelSources-v0"
 
 gymnasium.register(ENV_ID, entry_point="alp_gym.env:LabelMarketEnv")
+gymnasium.register(SOURCES_ENV_ID, entry_point="alp_gym.sources_env:LabelSourcesEnv")
 
-__all__ = ["BEHAVIOUR_VERSION", "ENV_ID", "InputError"]
+__all__ = ["BEHAVIOUR_VERSION", "ENV_ID", "SOURCES_ENV_ID", "InputError"]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.buyer.requester import Requester
-from alp_gym.buyer.selection import as_request
+from alp_gym.buyer.selection import action_masks, as_request
 from alp_gym.observation import Observation
 from alp_gym.rewards import REWARDS
 from alp_gym.support.checks import one_of, whole_number
@@ -36,10 +36,6 @@ class LabelEnv(gymnasium.Env[Observation, Any]):
     @abstractmethod
     def simulate(self, seed: int, options: Mapping[str, Any]) -> Simulation:
         """The episode that `reset` would start. It leaves the current one alone."""
-
-    @abstractmethod
-    def action_masks(self) -> NDArray[np.bool_]:
-        """Which actions buy something, as MaskablePPO wants it."""
 
     @abstractmethod
     def _observe(self) -> Observation: ...
@@ -81,6 +77,10 @@ class LabelEnv(gymnasium.Env[Observation, Any]):
         reward = self._reward(simulation.auc - auc_before, self._counted(cost), 1 - requester.share_spent)
         self._terminated = not requester.can_buy()
         return self._observe(), reward, self._terminated, False, self._info(cost)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions buy something, as MaskablePPO wants it."""
+        return action_masks(self.requester)
 
     def render(self) -> Any:
         if self.render_mode is None:

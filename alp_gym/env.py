@@ -7,8 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import gymnasium
-import numpy as np
-from numpy.typing import NDArray
 
 from alp_gym.base_env import LabelEnv
 from alp_gym.buyer.terms import Terms
@@ -84,9 +82,6 @@ class LabelMarketEnv(LabelEnv):
     def simulate(self, seed: int, options: Mapping[str, Any]) -> Simulation:
         """The option `market` plays this one episode in another market."""
         return Simulation(self.scenario, self.supply.in_market(options.get("market")), seed)
-
-    def action_masks(self) -> NDArray[np.bool_]:
-        return self.requester.affordable()
 
     def _observe(self) -> Observation:
         return observe(self.requester)

@@ -1,4 +1,4 @@
-"""Agents for `LabelMarket-v0` and for live campaigns."""
+"""Agents for both environments and for live campaigns."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from alp_agents.base import Agent
 
 # By name, so that a command's `--help` imports none of them.
-AGENTS = {
+PAYMENT_AGENTS = {
     "uniform": "alp_agents.payment.uniform:Uniform",
     "min-pay": "alp_agents.payment.constant:MinPay",
     "mid-pay": "alp_agents.payment.constant:MidPay",
@@ -25,11 +25,23 @@ AGENTS = {
     "ppo": "alp_agents.rl.policy:shipped_ppo",
     "dqn": "alp_agents.rl.policy:shipped_dqn",
 }
+SOURCING_AGENTS = {
+    "alp-select": "alp_agents.sourcing.select:AlpSelect",
+    "single-source": "alp_agents.sourcing.simple:SingleSource",
+    "uncertainty": "alp_agents.sourcing.simple:Uncertainty",
+    "activelab": "alp_agents.sourcing.activelab:ActiveLab",
+    "ceal": "alp_agents.sourcing.gold_based:Ceal",
+    "gao-adaptive": "alp_agents.sourcing.gold_based:GaoAdaptive",
+    "iethresh": "alp_agents.sourcing.iethresh:IeThresh",
+}
+"""These choose the items too, and so cannot play `LabelMarket-v0`."""
+AGENTS = PAYMENT_AGENTS | SOURCING_AGENTS
 SAVED_POLICY = "alp_agents.rl.policy:load_policy"
 
 
 def make_agent(name: str | os.PathLike[str], seed: int = 0, **options: Any) -> Agent:
     """An agent by name, or from the path of a saved policy. Options are keywords."""
+    from alp_gym.buyer.fusion import FUSIONS
     from alp_gym.support.checks import one_of
     from alp_gym.support.errors import InputError
 
@@ -43,5 +55,9 @@ def make_agent(name: str | os.PathLike[str], seed: int = 0, **options: Any) -> A
     factory = getattr(importlib.import_module(module), attribute)
     allowed = list(inspect.signature(factory).parameters)[len(arguments) :]
     for option in options:
-        one_of(option, f"option of {name}", allowed)
-    return factory(*arguments, seed=seed, **options)
+        one_of(option, f"option of {name}", [*allowed, "fusion"])
+    fusion = options.pop("fusion", None)
+    agent: Agent = factory(*arguments, seed=seed, **options)
+    if fusion is not None:
+        agent.fusion = one_of(fusion, "fusion", FUSIONS)
+    return agent

@@ -23,6 +23,8 @@ class Agent(ABC):
 
     version: int | str | None = None
     """Raise it when the agent's choices change. The benchmark reuses episodes only of the same version."""
+    fusion: str | None = None
+    """The fusion that it brings to `LabelSources-v0`, unless that was made with one."""
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = whole_number(seed, "seed", 0)

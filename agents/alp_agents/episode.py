@@ -49,10 +49,16 @@ class Decisions:
             yield actions[0]
 
 
+def reset_options(env: gymnasium.Env[Any, Any], agent: Agent, market: Any = None) -> dict[str, Any]:
+    """The fusion that the agent brings, where the environment takes one, and any other market."""
+    wanted = {"market": market, "fusion": agent.fusion}
+    return {name: wanted[name] for name in env.get_wrapper_attr("reset_options") if wanted[name] is not None}
+
+
 def play(env: gymnasium.Env[Any, Any], agent: Agent, seed: int, market: Any = None) -> Episode:
     """Play one episode. The seed goes to the environment and to the agent, which use separate streams."""
     agent.reset(seed=seed)
-    _, info = env.reset(seed=seed, options=None if market is None else {"market": market})
+    _, info = env.reset(seed=seed, options=reset_options(env, agent, market))
     simulation = env.get_wrapper_attr("simulation")
     ledger = simulation.requester.ledger
     opening, total_reward = ledger.n_purchases, 0.0

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alp_gym.items import Rows
+from alp_gym.items import Floats, Rows
 from alp_gym.support.growing import GrowingTable
 
 GOLD = -1
@@ -96,6 +96,12 @@ class Ledger:
     @property
     def gold(self) -> Answers:
         return Answers(self.items[: self.n_gold], self.labels[: self.n_gold])
+
+    def spent_by_source(self, n_sources: int) -> Floats:
+        """In nanos."""
+        return np.bincount(self.purchase_sources, np.diff(self.spent_after, prepend=0), n_sources).astype(
+            np.float64
+        )
 
     def purchase(self, number: int) -> tuple[int, Answers, int]:
         """The arguments of `append` that made it."""

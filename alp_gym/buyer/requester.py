@@ -10,14 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.buyer.batches import Batches, Purchase, majority_labels
-from alp_gym.buyer.fusion.base import Fused, Fusion
+from alp_gym.buyer.estimates import Estimates
+from alp_gym.buyer.fusion import FUSIONS
+from alp_gym.buyer.fusion.base import Fused, Fusion, is_trusted
+from alp_gym.buyer.fusion.judge import PreparedPool
+from alp_gym.buyer.fusion.libraries import Crowdlab, DawidSkene
+from alp_gym.buyer.fusion.stacked import Reading, StackedFusion
 from alp_gym.buyer.fusion.vote import MajorityVote
 from alp_gym.buyer.ledger import Answers, Ledger
 from alp_gym.buyer.quality import QualityBelief, believe
 from alp_gym.buyer.terms import Source, Terms
 from alp_gym.items import Floats, Items, Labels, Rows
 from alp_gym.learners.base import Learner
-from alp_gym.support.metrics import auc
+from alp_gym.support.checks import one_of
+from alp_gym.support.metrics import as_probabilities, auc
 from alp_gym.support.money import NANOS_PER_MICRO, from_nanos
 from alp_gym.support.seeding import stream
 
@@ -45,6 +51,7 @@ class Requester:
         *,
         gold: Answers | None = None,
         offers: Counts | None = None,
+        fusion: str = "majority",
         seed: int = 0,
     ) -> None:
         self.items = items
@@ -52,7 +59,9 @@ class Requester:
         self.payments: Floats = np.array(terms.payments)
         self._learner = learner
         self._tie_breaks = stream(seed, "ties").random(len(items))
-        self.fusion: Fusion = MajorityVote(terms, self._tie_breaks)
+        self._pool = PreparedPool(items, learner)
+        self._stacked: StackedFusion | None = None
+        self.fusion = self._make_fusion(one_of(fusion, "fusion", FUSIONS))
         self._batch_nanos = [terms.batch_nanos(level) for level in range(len(terms.sources))]
         self.batch_costs: Floats = np.array(
             [from_nanos(max(cost, NANOS_PER_MICRO)) for cost in self._batch_nanos]
@@ -77,7 +86,7 @@ class Requester:
     def history(self, first: int = 0) -> Iterator[Requester]:
         """This requester as it was before each purchase, from when it had `first` batches."""
         earlier = copy.copy(self)
-        earlier._learner = copy.deepcopy(self._learner)
+        earlier._learner = self._learner.twin()
         earlier._start(self.ledger.gold)
         for number in range(self.ledger.n_purchases):
             if len(earlier.batches) >= first:
@@ -152,6 +161,20 @@ class Requester:
         more = np.uint8(self.terms.labels_per_item)
         return self.remember(("open", source), lambda: self.asked()[source] + more <= self._offers[source])
 
+    def is_unlabeled(self) -> NDArray[np.bool_]:
+        """For each item of the pool."""
+        return self.remember("unlabeled", lambda: self.ledger.positions < 0)
+
+    def is_in_doubt(self) -> NDArray[np.bool_]:
+        """For each item, whether it has a label that no gold label or trusted answer has settled."""
+
+        def find() -> NDArray[np.bool_]:
+            in_doubt = ~self.is_unlabeled()
+            in_doubt[self.ledger.items[is_trusted(self.ledger, self.terms)]] = False
+            return in_doubt
+
+        return self.remember("in doubt", find)
+
     def items_in_reach(self, source: int) -> int:
         """How many items the money left can ask the source about."""
         return self.terms.items_for(source, max(self.nanos_left, 0))
@@ -217,6 +240,18 @@ class Requester:
         self.remember("model", self._fit)
         return self._learner
 
+    def pool_probabilities(self) -> Floats:
+        """Pool × classes: the model's scores."""
+        return self.remember("pool", lambda: as_probabilities(self.model.score(self._pool())))
+
+    def reading(self) -> Reading:
+        """What our own fusion makes of the ledger, whichever fusion gives the labels."""
+        return self._our_fusion().read(self.ledger)
+
+    def estimates(self) -> Estimates:
+        """How often each source and worker is right."""
+        return self.remember("estimates", lambda: Estimates(self.reading(), self.terms))
+
     def held_out_scores(self) -> Floats:
         """For each labeled item, the score of a model that did not see its label."""
         return self.remember("held out", lambda: self.model.held_out_scores())
@@ -241,13 +276,31 @@ class Requester:
         self._known = {}
 
     def _fit(self) -> None:
-        self._learner.fit(self.rows, self.labels)
+        fused = self.fused()
+        self._learner.fit(
+            self.rows, fused.labels if fused.soft_labels is None else fused.soft_labels, fused.weights
+        )
+
+    def _make_fusion(self, name: str) -> Fusion:
+        if name == "majority":
+            return MajorityVote(self.terms, self._tie_breaks)
+        if name == "alp":
+            return self._our_fusion()
+        return (
+            DawidSkene(self.terms)
+            if name == "dawid-skene"
+            else Crowdlab(self.terms, self._learner, self._pool)
+        )
+
+    def _our_fusion(self) -> StackedFusion:
+        self._stacked = self._stacked or StackedFusion(self.terms, self._learner, self._pool)
+        return self._stacked
 
     def _affordable(self) -> NDArray[np.bool_]:
         if self.terms.whole_batches:
             left = self.nanos_left if self.pool_left >= self.batch_size else 0
             return np.array([cost <= left for cost in self._batch_nanos])
-        unlabeled = self.ledger.positions < 0
+        unlabeled = self.is_unlabeled()
         return np.array(
             [
                 bool(self.items_in_reach(source) and self.open_to(source)[unlabeled].any())

@@ -1,9 +1,11 @@
 """What the three commands share: a user's mistake is one line, not a traceback."""
 
 import importlib
+import io
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from types import ModuleType
 
 from alp_gym.support.errors import InputError
@@ -19,6 +21,13 @@ def run_command(app: Callable[[], object]) -> None:
 
 def _one_line(message: Warning | str, *_: object, **__: object) -> str:
     return f"Warning: {message}\n"
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For a library that warns and prints about its own inner steps."""
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+        yield
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -85,7 +85,7 @@ class Scenario:
 class Simulation:
     """`spends` and `aucs` trace the episode: one entry after the warm start and one per `score` since."""
 
-    def __init__(self, scenario: Scenario, hire: Hire, seed: int) -> None:
+    def __init__(self, scenario: Scenario, hire: Hire, seed: int, fusion: str = "majority") -> None:
         task = scenario.task_for(seed)
         pool_rows, holdout_rows = split(task, scenario.max_holdout, stream(seed, "split"))
         # The requester gets its own copy of the items, so only of those that the budget could reach.
@@ -104,6 +104,7 @@ class Simulation:
             learner,
             gold=Answers(gold_rows, pool.labels[gold_rows]),
             offers=self.crowd.offers,
+            fusion=fusion,
             seed=seed,
         )
         self.spends: list[float] = []

@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from alp_agents import AGENTS, make_agent
+from alp_agents import PAYMENT_AGENTS, make_agent
 from alp_agents.episode import play
 from alp_gym import ENV_ID, InputError
 
@@ -13,7 +13,7 @@ def make(**keywords):
     return gym.make(ENV_ID, **{"warm_start": 0, **keywords})
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", PAYMENT_AGENTS)
 def test_a_choice_is_affordable_and_follows_from_the_ledger(name):
     env = make(budget=55, payments=[0.25, 0.05, 0.14], learner_options={"trees": 20})
     agent = make_agent(name, seed=3, **QUICK.get(name, {}))

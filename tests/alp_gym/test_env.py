@@ -200,7 +200,7 @@ def test_prices_may_be_unsorted_and_tiny():
     ("keywords", "message"),
     [
         ({"dataset": "spamm"}, "spamm.*pendigits"),
-        ({"dataset": "synthetic", "target": "y"}, "synthetic.*target"),
+        ({"dataset": "synthetic", "target": "y"}, "target.*synthetic"),
         ({"market": "convex"}, "'convex'.*concave"),
         ({"reward": "auc"}, "'auc'.*gain_per_cost"),
         ({"learner": "trees"}, "'trees'.*forest"),

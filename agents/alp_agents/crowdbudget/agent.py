@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from alp_agents.base import Agent, best_affordable
+from alp_agents.base import best_affordable
 from alp_agents.crowdbudget.allocators import allocate
 from alp_agents.crowdbudget.problem import Floats
+from alp_agents.payment.base import PaymentAgent
 from alp_gym.buyer.requester import Requester
 from alp_gym.support.money import format_dollars
 
 
-class CrowdBudgetAgent(Agent):
+class CrowdBudgetAgent(PaymentAgent):
     """Treats each level as one task whose response is a batch, and spreads the plan over the episode.
 
     That mapping is ours, not the poster's. The agent never looks at the labels.

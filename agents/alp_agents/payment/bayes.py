@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from alp_agents.base import Agent, best_affordable
+from alp_agents.base import best_affordable
+from alp_agents.payment.base import PaymentAgent
 from alp_gym.buyer.quality.tracking import QUALITIES
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats
@@ -40,10 +41,12 @@ SLOPES = 2 * QUALITIES - 1
 _SQUARED_MISREADINGS = (np.linspace(-0.5, 1.5, 17)[:, None] - SLOPES) ** 2
 
 
-class AlpBayes(Agent):
+class AlpBayes(PaymentAgent):
     version = 1
 
     def choose(self, requester: Requester) -> int:
+        if requester.n_levels == 1:
+            return 0
         return best_affordable(requester, _Planner(requester).plan_values())
 
     def explain(self, requester: Requester) -> str:
@@ -62,7 +65,9 @@ class _Planner:
     def __init__(self, requester: Requester) -> None:
         self.belief = requester.quality()
         self.batch_size = requester.batch_size
-        self.prices = requester.batch_costs / requester.batch_size
+        self.prices = requester.batch_costs / [
+            requester.terms.batch_items(level) for level in range(requester.n_levels)
+        ]
         self.pool = requester.pool_left
         self.labels = requester.n_labels + PRIOR_LABELS
         bought = requester.labels_per_level()

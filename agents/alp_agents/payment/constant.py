@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from alp_agents.base import Agent, best_affordable
+from alp_agents.base import best_affordable
+from alp_agents.payment.base import PaymentAgent
 from alp_gym.buyer.requester import Requester
 from alp_gym.support.checks import whole_number
 
 
-class MinPay(Agent):
+class MinPay(PaymentAgent):
     version = 1
 
     def choose(self, requester: Requester) -> int:
@@ -19,7 +20,7 @@ class MinPay(Agent):
         return "This is the lowest payment."
 
 
-class MidPay(Agent):
+class MidPay(PaymentAgent):
     """Pays the median price, or the higher of the two in the middle."""
 
     version = 1
@@ -32,7 +33,7 @@ class MidPay(Agent):
         return "This is the middle payment, or the nearest affordable one."
 
 
-class MaxPay(Agent):
+class MaxPay(PaymentAgent):
     version = 1
 
     def choose(self, requester: Requester) -> int:
@@ -42,7 +43,7 @@ class MaxPay(Agent):
         return "This is the highest affordable payment."
 
 
-class Constant(Agent):
+class Constant(PaymentAgent):
     """Pays one level, and the nearest affordable one at the end of the budget."""
 
     version = 1

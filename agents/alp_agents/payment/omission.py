@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from alp_agents.base import Agent, affordable_levels
+from alp_agents.base import affordable_levels
+from alp_agents.payment.base import PaymentAgent
 from alp_agents.payment.uniform import Uniform
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
@@ -34,7 +35,7 @@ def select(rule: str, performance: float, epi: Floats, spent: float, costs: Floa
 
 
 @dataclass(eq=False)
-class OmissionAgent(Agent):
+class OmissionAgent(PaymentAgent):
     """docs/agents.md describes each option."""
 
     seed: int = 0
@@ -78,6 +79,8 @@ class OmissionAgent(Agent):
         return int(levels[select(self.rule, performance, epi[levels], requester.spent, costs)])
 
     def stops(self, requester: Requester) -> bool:
+        if super().stops(requester):
+            return True
         may_stop = self.stop_without_gain or self.target_score is not None
         if not may_stop or self._is_opening(requester) or len(self._neglected(requester)):
             return False

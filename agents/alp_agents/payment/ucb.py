@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from alp_agents.base import Agent, best_affordable
+from alp_agents.base import best_affordable
+from alp_agents.payment.base import PaymentAgent
 from alp_gym.buyer.requester import Requester
 from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES, observe
 
 
-class Ucb(Agent):
+class Ucb(PaymentAgent):
     """Pays the level with the most hoped-for quality per dollar."""
 
     version = 1

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from alp_agents.base import Agent, affordable_levels
+from alp_agents.base import affordable_levels
+from alp_agents.payment.base import PaymentAgent
 from alp_gym.buyer.requester import Requester
 
 
-class Uniform(Agent):
+class Uniform(PaymentAgent):
     """Draws each batch's payment at random."""
 
     version = 1

@@ -1,1 +1,3 @@
 """From the ledger's answers to the labels that the model learns from."""
+
+FUSIONS = ("alp", "majority", "dawid-skene", "crowdlab")

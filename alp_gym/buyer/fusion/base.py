@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from alp_gym.buyer.ledger import Ledger
 from alp_gym.buyer.terms import Terms
-from alp_gym.items import Floats, Labels
+from alp_gym.items import Floats, Labels, Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,3 +42,16 @@ def count_votes(
 ) -> NDArray[np.int64]:
     """Groups × classes."""
     return np.bincount(groups * n_classes + labels, minlength=n_groups * n_classes).reshape(-1, n_classes)
+
+
+def vote_shares(ledger: Ledger, terms: Terms, answers: Rows | slice = slice(None)) -> tuple[Rows, Floats]:
+    """The positions that these answers are for, and each one's votes. Trusted answers override the others."""
+    positions, labels = ledger.positions[ledger.items[answers]], ledger.labels[answers]
+    trusted, shape = is_trusted(ledger, terms)[answers], (len(ledger.rows), terms.n_classes)
+    votes = count_votes(positions, labels, *shape)
+    if trusted.any():
+        overriding = count_votes(positions[trusted], labels[trusted], *shape)
+        votes = np.where(overriding.any(axis=1, keepdims=True), overriding, votes)
+    totals = votes.sum(axis=1)
+    answered = np.flatnonzero(totals)
+    return answered, votes[answered] / totals[answered, None]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from alp_gym.buyer.fusion.base import Fused, Fusion, count_votes, is_trusted
+from alp_gym.buyer.fusion.base import Fused, Fusion, vote_shares
 from alp_gym.buyer.ledger import Ledger
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats, Labels
@@ -33,17 +33,7 @@ class MajorityVote(Fusion):
     def fuse(self, ledger: Ledger) -> Fused:
         if len(ledger) == len(ledger.rows):
             return Fused(ledger.labels.astype(np.uint8))
-        return Fused(majority_vote(self._votes(ledger), self._tie_breaks[ledger.rows]))
+        return Fused(majority_vote(self.probabilities(ledger), self._tie_breaks[ledger.rows]))
 
     def probabilities(self, ledger: Ledger) -> Floats:
-        votes = self._votes(ledger)
-        return votes / votes.sum(axis=1, keepdims=True)
-
-    def _votes(self, ledger: Ledger) -> NDArray[np.int64]:
-        positions, trusted = ledger.positions[ledger.items], is_trusted(ledger, self._terms)
-        shape = len(ledger.rows), self._terms.n_classes
-        votes = count_votes(positions, ledger.labels, *shape)
-        if trusted.any():
-            overriding = count_votes(positions[trusted], ledger.labels[trusted], *shape)
-            return np.where(overriding.any(axis=1, keepdims=True), overriding, votes)
-        return votes
+        return vote_shares(ledger, self._terms)[1]

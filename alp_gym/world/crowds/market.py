@@ -11,17 +11,16 @@ from alp_gym.buyer.ledger import Answers, Request
 from alp_gym.buyer.requester import Requester
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats, Rows, Task
-from alp_gym.learners import make_learner
 from alp_gym.support.checks import one_of
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream
 from alp_gym.world.crowds.base import Crowd, Pool
+from alp_gym.world.crowds.reference import Reference
 from alp_gym.world.markets import DRAWN, Market, make_market
 
 TILTED_KINDS = ("favour-negative", "favour-positive", "features")
 ERROR_KINDS = ("random", *TILTED_KINDS, "one-sided", "constant")
 CLASS_ODDS_RATIO = 4.0
-REFERENCE_LABELS = 200
 FEATURE_TILT = 8.0
 
 
@@ -103,21 +102,11 @@ class MarketCrowd(Crowd):
         return numbers if kind == "random" else _tilted(numbers, self._log_odds[kind]), mistakes
 
 
-def reference_scores(pool: Task, seed: int) -> Floats:
-    """What a model that has seen a few true labels makes of each item. Workers err where it does."""
-    rows = stream(seed, "reference").permutation(len(pool.labels))[:REFERENCE_LABELS]
-    reference = make_learner("auto", pool.items, seed, pool.n_classes)
-    reference.fit(rows, pool.labels[rows])
-    scores = reference.score(reference.prepare(pool.items))
-    scores[rows] = reference.held_out_scores()
-    return scores
-
-
 def _error_log_odds(kind: str, pool: Task, seed: int) -> Floats:
     if kind != "features":
         favoured = 0 if kind == "favour-negative" else pool.n_classes - 1
         return np.log(CLASS_ODDS_RATIO) * (pool.labels != favoured)
-    scores = reference_scores(pool, seed)
+    scores = Reference(pool, seed).scores()
     if scores.ndim == 1:
         return FEATURE_TILT * np.abs(scores - pool.labels)
     return FEATURE_TILT * (1 - scores[np.arange(len(scores)), pool.labels])

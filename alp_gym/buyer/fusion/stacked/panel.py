@@ -1,0 +1,148 @@
+"""The first stage: each untrusted answer is weighed by its giver's skill, and each skill by the rest."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from alp_gym.buyer.fusion.base import is_trusted, vote_shares
+from alp_gym.buyer.fusion.stacked.skill import (
+    SKILL_PRIOR,
+    SKILLS,
+    Belief,
+    changing_belief,
+    log_likelihoods,
+    normalised,
+    steady_belief,
+    weight_of,
+    without_each,
+)
+from alp_gym.buyer.ledger import Ledger
+from alp_gym.buyer.terms import Terms
+from alp_gym.items import Floats, Rows
+
+FIRST_SKILL = 0.7
+DEARER_LEAN = 1.0
+GUESSES_PER_CLASS = 1.0
+WORKER_GUESSES = 4.0
+WORKER_SPREAD = 0.2
+SPAMMER_SHARE = 0.1
+NOTICEABLE_CHANGE = 0.2
+CHANGES_PER_BUDGET = {"crowd": 1.5, "fixed": 0.5}
+# How alike two answers' mistakes are taken to be, until an anchor shows it.
+CORRELATION = {"crowd": 0.1, "fixed": 0.6}
+
+_NEAR = normalised(-0.5 * ((SKILLS[:, None] - SKILLS) / WORKER_SPREAD) ** 2, np.gradient(SKILLS))
+_WORKER_PRIOR = (1 - SPAMMER_SHARE) * _NEAR + SPAMMER_SHARE / 2 * ((SKILLS == 0) + SKILL_PRIOR)
+
+
+class Panel:
+    """Its arrays have an entry per untrusted answer, unless they are named for something else.
+
+    A *fixed* source, such as a language model, has one answer for an item, so its mistakes follow the item.
+    """
+
+    def __init__(self, ledger: Ledger, terms: Terms) -> None:
+        trusted = is_trusted(ledger, terms)
+        self.n_classes, self.n_sources, self.n_items = terms.n_classes, len(terms.sources), len(ledger.rows)
+        self.settled, self.truths = vote_shares(ledger, terms, np.flatnonzero(trusted))
+        self.is_settled = np.zeros(self.n_items, bool)
+        self.is_settled[self.settled] = True
+        own = np.flatnonzero(~trusted)
+        self.items, self.labels = ledger.items[own], ledger.labels[own]
+        self.positions = ledger.positions[self.items]
+        self.answer_counts = np.bincount(ledger.sources[ledger.n_gold :], minlength=self.n_sources)
+        self.sources, self.purchases = ledger.sources[own], ledger.purchases[own]
+        keys, self.workers = np.unique(
+            self.sources + self.n_sources * (ledger.workers[own] + 1), return_inverse=True
+        )
+        self.worker_sources, self.worker_numbers = keys % self.n_sources, keys // self.n_sources - 1
+        self._has_colleagues = (np.bincount(self.worker_sources)[self.worker_sources] > 1)[self.workers]
+
+        self.source_is_fixed = np.array([source.max_answers == 1 for source in terms.sources])
+        self.is_fixed = self.source_is_fixed[self.sources]
+        prices = np.array(terms.payments)
+        self.source_ranks = (prices[:, None] > prices).sum(axis=1) / max(self.n_sources - 1, 1)
+        self._prior = normalised(DEARER_LEAN * np.outer(self.source_ranks - 0.5, SKILLS), SKILL_PRIOR)
+        self._purchase_sources = ledger.purchase_sources
+        spent = np.append(0, ledger.spent_after) / terms.budget_nanos
+        self._purchase_shares, self._now = (spent[1:] + spent[:-1]) / 2, spent[-1]
+
+        self._even = np.full((self.n_sources, self.n_classes), 1 / self.n_classes)
+        self.steady = Belief(self._prior, self._even)
+        self.now = self.steady
+        self._latest, self._purchase_skills = self._prior, np.zeros(ledger.n_purchases)
+        self._last_purchases = np.zeros(self.n_sources, np.int64)
+        self._last_purchases[self.sources] = self.purchases
+        self.others = self._even[self.sources]
+        """The chances of each class for each answer's item, by all the evidence but that answer."""
+        self.start(np.full(self.n_sources, FIRST_SKILL))
+
+    def start(self, source_skills: Floats) -> None:
+        self._weigh(source_skills[self.sources], np.full(len(self.labels), 1 / self.n_classes))
+
+    def log_odds(self, answers: Rows | slice = slice(None)) -> Floats:
+        """Items × classes: what these answers say."""
+        cells = self.positions[answers] * self.n_classes + self.labels[answers]
+        totals = np.bincount(cells, self.weights[answers], self.n_items * self.n_classes)
+        return totals.reshape(-1, self.n_classes).astype(np.float64)
+
+    def settle(self, probabilities: Floats) -> Floats:
+        probabilities[self.settled] = self.truths
+        return probabilities
+
+    def compare(self, probabilities: Floats) -> None:
+        without_each(self.positions, self.labels, np.exp(self.weights), probabilities, self.others)
+
+    def learn(self, in_detail: bool) -> None:
+        """Estimate each skill from `others`: by source, or `in_detail` by purchase and by worker too."""
+        evidence = self.labels, self.others
+        self.steady = steady_belief(
+            self.sources, *evidence, self._prior, self._even, GUESSES_PER_CLASS * self.n_classes
+        )
+        skills, guesses = self.steady.mean[self.sources], self.steady.guesses[self.sources, self.labels]
+        if in_detail and len(skills):
+            by_purchase = log_likelihoods(
+                self.purchases, *evidence, self.steady.guesses[self._purchase_sources, :, None]
+            )
+            rates = np.where(self.source_is_fixed, CHANGES_PER_BUDGET["fixed"], CHANGES_PER_BUDGET["crowd"])
+            then, now = changing_belief(
+                by_purchase, self._purchase_sources, self._purchase_shares, self._now, rates, self._prior
+            )
+            self.now, steady_skills = Belief(now, self.steady.guesses), skills
+            skills = (then @ SKILLS)[self.purchases]
+            self._latest, self._purchase_skills = then[self._last_purchases], then @ SKILLS
+            if self._has_colleagues.any():
+                belief = self.worker_belief()
+                skills = skills + self._has_colleagues * (belief.mean[self.workers] - steady_skills)
+                guesses = np.where(self._has_colleagues, belief.guesses[self.workers, self.labels], guesses)
+        self._weigh(np.clip(skills, SKILLS[0], SKILLS[-1]), guesses)
+
+    def worker_belief(self) -> Belief:
+        prior = (self.steady.chances @ _WORKER_PRIOR)[self.worker_sources]
+        usual = self.steady.guesses[self.worker_sources]
+        return steady_belief(
+            self.workers, self.labels, self.others, prior, usual, WORKER_GUESSES + self.n_classes
+        )
+
+    @property
+    def latest(self) -> Belief:
+        """Each source at its last purchase. `now` also allows for a change since then."""
+        return Belief(self._latest, self.steady.guesses)
+
+    @cached_property
+    def recency(self) -> Floats:
+        """Near 0 for an answer that was given before its source changed, and otherwise near 1."""
+        change = self._purchase_skills[self.purchases] - self.latest.mean[self.sources]
+        return np.exp(-((change / NOTICEABLE_CHANGE) ** 4))
+
+    def _weigh(self, skills: Floats, guesses: Floats) -> None:
+        """Answers whose mistakes are alike count as fewer. A worthless answer dilutes no other."""
+        self.skills = skills
+        groups, strengths = 2 * self.positions + self.is_fixed, np.abs(skills)
+        colleagues = np.bincount(groups, strengths, 2 * self.n_items)[groups] - strengths
+        correlations = np.where(self.is_fixed, CORRELATION["fixed"], CORRELATION["crowd"])
+        self.weights = weight_of(skills, guesses, self.n_classes) / (
+            1 + correlations * colleagues / np.maximum(strengths, 0.7)
+        )
