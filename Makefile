@@ -29,5 +29,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/has-all: $(PINS) | $(BIN)/pip
-	$(INSTALL) ".[rl,cluster,crowd,dev]"
+	$(INSTALL) ".[rl,cluster,crowd,embed,dev]"
 	touch $@ .venv/has-rl

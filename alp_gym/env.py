@@ -45,6 +45,7 @@ class LabelMarketEnv(LabelEnv):
         positive: Any = None,
         exclude: Sequence[str] = (),
         kinds: Mapping[str, str] | None = None,
+        embed: bool | str = False,
         market: Any = "random",
         errors: str | Sequence[str] = "random",
         payments: Sequence[float] = (0.02, 0.14, 0.25),
@@ -62,7 +63,7 @@ class LabelMarketEnv(LabelEnv):
         terms = Terms.of_payments(payments, budget, batch_size, labels_per_item)
         self.supply = MarketSupply(terms, market, errors)
         task, n_classes = task_or_classes(
-            dataset, target=target, positive=positive, exclude=exclude, kinds=kinds
+            dataset, target=target, positive=positive, exclude=exclude, kinds=kinds, embed=embed
         )
         terms = replace(terms, n_classes=n_classes)
         scenario = Scenario(

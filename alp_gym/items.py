@@ -55,6 +55,10 @@ class Column:
     """0 for text, which has no numbers; the length of each vector for embeddings."""
     categories: tuple[Any, ...] = ()
     """What each code stands for."""
+    embeds: Any = None
+    """For vectors that the table did not hold: the name of the text column that they were made from."""
+    model: str = ""
+    """The model that made those vectors, with its version."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,7 @@ class LabelSourcesEnv(LabelEnv):
         exclude: Sequence[str] = (),
         id_column: str | None = None,
         kinds: Mapping[str, str] | None = None,
+        embed: bool | str = False,
         sources: Any = None,
         answers: Any = None,
         market: Any = None,
@@ -85,6 +86,7 @@ class LabelSourcesEnv(LabelEnv):
             "exclude": exclude,
             "id_column": id_column,
             "kinds": kinds,
+            "embed": embed,
         }
         has_market = any(keyword is not None for keyword in (market, errors, payments))
         is_recorded = answers is not None or (

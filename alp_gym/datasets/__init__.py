@@ -34,8 +34,8 @@ def load_task(dataset: Any, **choices: Any) -> Task:
     """The task in a named data set, a table's file, a DataFrame or `(X, y)`.
 
     `target` names the column of labels, `positive` the class (or classes) to tell from the rest,
-    `exclude` and `id_column` the columns to leave out, and `kinds` what columns hold.
-    Tasks from names and files are shared, so do not change them.
+    `exclude` and `id_column` the columns to leave out, `kinds` what columns hold, and `embed` a model for
+    the texts. Tasks from names and files are shared, so do not change them.
     """
     chosen = Choices(**choices)
     if (task := ready_task(dataset)) is not None and chosen == Choices():

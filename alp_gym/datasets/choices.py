@@ -19,10 +19,12 @@ class Choices:
     exclude: Any = ()
     id_column: Any = None
     kinds: Any = ()
+    embed: Any = False
 
     def __post_init__(self) -> None:
         for name in ("positive", "exclude"):
             object.__setattr__(self, name, _as_tuple(getattr(self, name)))
+        object.__setattr__(self, "embed", self.embed or False)
         object.__setattr__(self, "kinds", tuple(check_kinds(self.kinds).items()))
 
     @property

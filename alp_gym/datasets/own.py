@@ -45,7 +45,7 @@ def read_labeled(dataset: Any, choices: Choices) -> Labeled:
     if isinstance(dataset, str) and dataset in RECORDED:
         from alp_gym.datasets.download import fetch
 
-        choices.allow_only(["positive", "exclude", "kinds"], repr(dataset))
+        choices.allow_only(["positive", "exclude", "kinds", "embed"], repr(dataset))
         return _from_file(fetch(dataset).items, replace(choices, target="truth", id_column="id"))
     if isinstance(dataset, str | os.PathLike):
         if not Path(dataset).expanduser().is_file():
@@ -106,7 +106,7 @@ def _labeled(features: Any, truths: pd.Series, choices: Choices) -> Labeled:
     classes = Classes.of_target(truths, choices.positive)
     ids = None if choices.id_column is None else features[find_column(features, choices.id_column)].copy()
     read_items = items_from_frame if isinstance(features, pd.DataFrame) else items_from_matrix
-    items = read_items(features, choices.named_columns, kinds=choices.kinds)
+    items = read_items(features, choices.named_columns, kinds=choices.kinds, embed=choices.embed)
     if len(items) != len(truths):
         raise InputError(f"X has {len(items):,} rows and y has {len(truths):,}")
     return Labeled(Task(items, classes.read(truths), classes.names), classes, ids)

@@ -38,6 +38,8 @@ class Feature:
     """One per row, or a row each for vectors (and of length 0 for text)."""
     categories: tuple[Any, ...] = ()
     original: np.ndarray | None = None
+    embeds: Any = None
+    model: str = ""
 
 
 def sample_of(cells: pd.Series) -> pd.Series:

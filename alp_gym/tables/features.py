@@ -26,10 +26,13 @@ class IdColumnWarning(UserWarning):
     """A column was left out because it identifies items instead of describing them."""
 
 
-def items_from_frame(frame: pd.DataFrame, exclude: Iterable[Any] = (), *, kinds: Any = None) -> Items:
+def items_from_frame(
+    frame: pd.DataFrame, exclude: Iterable[Any] = (), *, kinds: Any = None, embed: Any = False
+) -> Items:
     """The items in a table, typed or all text. Id columns are left out too, with a warning.
 
-    `kinds` states what some columns hold, by name: each is one of `KINDS`.
+    `kinds` states what some columns hold, by name: each is one of `KINDS`. With `embed`, which is True or a
+    model's name or folder, each text column gains a column of vectors.
     """
     _check_frame(frame)
     stated = {find_column(frame, name): kind for name, kind in check_kinds(kinds).items()}
@@ -61,14 +64,18 @@ def items_from_frame(frame: pd.DataFrame, exclude: Iterable[Any] = (), *, kinds:
             f"Exclude them to hide this. To keep one, state its kind {_HOW}"
         )
         warnings.warn(message, IdColumnWarning, stacklevel=2)
-    return _assemble({name: feature for name, feature in features.items() if name not in ids}, len(frame))
+    features = {name: feature for name, feature in features.items() if name not in ids}
+    return _assemble(features | _embedded(features, embed) if embed else features, len(frame))
 
 
 def items_like(frame: pd.DataFrame, columns: Iterable[Column], sparse: bool = False) -> Items:
-    """New rows, with the kinds and category codes of earlier items. Other columns are ignored."""
+    """New rows, with the kinds, category codes and model of earlier items. Other columns are ignored."""
     _check_frame(frame)
-    features = {}
+    features: dict[Any, Feature] = {}
     for column in columns:
+        if column.model:
+            features |= _embedded({column.embeds: features[column.embeds]}, column.model)
+            continue
         cells = frame[find_column(frame, column.name)]
         if column.kind == "category":
             feature = read_categories(cells, column.categories)
@@ -84,6 +91,24 @@ def items_like(frame: pd.DataFrame, columns: Iterable[Column], sparse: bool = Fa
     return _assemble(features, len(frame), sparse)
 
 
+def _embedded(features: dict[Any, Feature], embed: Any) -> dict[Any, Feature]:
+    """The words stay too, since the two together learn faster than either."""
+    from alp_gym.tables.embedding import embed_texts, pin_model
+
+    texts: dict[Any, Any] = {
+        name: feature.original for name, feature in features.items() if feature.kind == "text"
+    }
+    if not texts:
+        raise InputError(
+            f"there is no text to embed among {listing(features)}. State a column as text {_HOW}"
+        )
+    model = pin_model(embed)
+    return {
+        f"{name} (embedded)": Feature("vector", embed_texts(cells, model), embeds=name, model=model)
+        for name, cells in texts.items()
+    }
+
+
 def _check_frame(frame: pd.DataFrame) -> None:
     check_shape(*frame.shape)
     if frame.columns.has_duplicates:
@@ -93,11 +118,13 @@ def _check_frame(frame: pd.DataFrame) -> None:
         raise InputError("the table has no rows")
 
 
-def items_from_matrix(matrix: Any, exclude: Iterable[Any] = (), *, kinds: Any = None) -> Items:
+def items_from_matrix(
+    matrix: Any, exclude: Iterable[Any] = (), *, kinds: Any = None, embed: Any = False
+) -> Items:
     """The items in an array, a list of rows or of texts, or a sparse matrix."""
     exclude = list(exclude)
     if isinstance(matrix, list) and matrix and isinstance(matrix[0], dict):
-        return items_from_frame(pd.DataFrame(matrix), exclude, kinds=kinds)
+        return items_from_frame(pd.DataFrame(matrix), exclude, kinds=kinds, embed=embed)
     if sparse.issparse(matrix):
         check_limit(matrix.shape[0], MAX_ROWS, "rows")
         check_limit(matrix.shape[1], MAX_SPARSE_COLUMNS, "columns")
@@ -108,9 +135,9 @@ def items_from_matrix(matrix: Any, exclude: Iterable[Any] = (), *, kinds: Any = 
     else:
         matrix = _as_array(matrix)
         if matrix.dtype.kind not in "biuf":
-            return items_from_frame(pd.DataFrame(matrix).infer_objects(), exclude, kinds=kinds)
+            return items_from_frame(pd.DataFrame(matrix).infer_objects(), exclude, kinds=kinds, embed=embed)
 
-    if _is_mostly_zero(matrix) and not kinds:
+    if _is_mostly_zero(matrix) and not (kinds or embed):
         width = matrix.shape[1]
         if unknown := [name for name in exclude if not (str(name).isdecimal() and int(name) < width)]:
             raise InputError(f"there is no column {unknown[0]!r}. The columns are 0 to {width - 1}")
@@ -123,6 +150,7 @@ def items_from_matrix(matrix: Any, exclude: Iterable[Any] = (), *, kinds: Any = 
         pd.DataFrame(matrix.toarray() if sparse.issparse(matrix) else matrix, copy=False),
         exclude,
         kinds=kinds,
+        embed=embed,
     )
 
 
@@ -144,7 +172,7 @@ def _assemble(features: dict[Any, Feature], rows: int, sparse: bool | None = Non
     check_shape(rows, sum(widths))
     starts = np.cumsum([0, *widths]).tolist()
     columns = tuple(
-        Column(name, feature.kind, start, width, feature.categories)
+        Column(name, feature.kind, start, width, feature.categories, feature.embeds, feature.model)
         for (name, feature), start, width in zip(features.items(), starts, widths, strict=False)
     )
     with np.errstate(over="ignore"):
