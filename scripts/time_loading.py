@@ -5,10 +5,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
+
+from alp_gym.datasets.recorded import load_recorded
 
 ROWS = 1_000_000
 make = partial(gym.make, "alp_gym:LabelMarket-v0")
@@ -25,7 +28,7 @@ def table() -> pd.DataFrame:
     return frame
 
 
-def timed(name: str, call: Callable[[], gym.Env]) -> gym.Env:
+def timed(name: str, call: Callable[[], Any]) -> Any:
     wall, processor = time.perf_counter(), time.process_time()
     result = call()
     print(
@@ -43,6 +46,7 @@ def main() -> None:
     writers = {
         "plain.csv": partial(frame.to_csv, index=False),
         "semicolons.csv": partial(frame.to_csv, index=False, sep=";", decimal=","),
+        "lines.jsonl": partial(frame.to_json, orient="records", lines=True),
         "table.parquet": frame.to_parquet,
     }
     with tempfile.TemporaryDirectory() as directory:
@@ -51,6 +55,18 @@ def main() -> None:
             write(path)
             timed(f"{name}, {path.stat().st_size / 1e6:.0f} MB", partial(make, dataset=path))
         timed("the same file again", partial(make, dataset=path))
+        time_answers(frame, Path(directory, "answers.csv"))
+
+
+def time_answers(frame: pd.DataFrame, path: Path) -> None:
+    rng = np.random.default_rng(1)
+    items = frame[: ROWS // 5].assign(id=[f"item-{number}" for number in range(ROWS // 5)])
+    answers = items[["id", "label"]].sample(ROWS, replace=True, random_state=0)
+    answers.assign(source=rng.integers(10, size=ROWS), worker=rng.integers(500, size=ROWS)).to_csv(
+        path, index=False
+    )
+    sources = [{"source": number, "price": 0.01} for number in range(10)]
+    timed("a million recorded answers", partial(load_recorded, items, sources=sources, answers=path))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from alp_gym.tables.quantities import is_flag, notation_of, units_in
 from alp_gym.tables.times import is_date
 
 _FEW_VALUES = 20
+_FIGURE = r"(?:^|[^\w]|usd|eur|gbp|chf)[0-9]|^[+-]?inf"
 _VECTOR = r"\[[0-9e.,+\s-]+\]"
 _WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
 _ADDRESS = r"(?:[a-z]+://|www\.).+"
@@ -47,13 +48,14 @@ def guess_kind(cells: pd.Series) -> Kind | Literal["id"]:
     sample = tidy_sample(cells)
     if len(sample) and is_flag(sample).all():
         return "number" if is_flag(tidy_cells(cells)).all() else "category"
-    if _is_mostly(sample, notation_of(sample).fits(sample)):
-        return "number"
-    if _is_mostly(sample, is_date(sample)):
-        return "date"
-    if sample.str.fullmatch(_VECTOR).all():
-        return "vector"
-    _refuse_mixed_units(cells, sample)
+    if sample.empty or sample.str.contains(_FIGURE).any():
+        if _is_mostly(sample, notation_of(sample).fits(sample)):
+            return "number"
+        if _is_mostly(sample, is_date(sample)):
+            return "date"
+        if sample.str.fullmatch(_VECTOR).all():
+            return "vector"
+        _refuse_mixed_units(cells, sample)
     if _is_prose(sample):
         return "id" if is_named_as_id(cells.name) else "text"
     return _kind_of_words(cells, sample)
@@ -104,7 +106,11 @@ def _refuse_mixed_units(cells: pd.Series, sample: pd.Series) -> None:
 
 
 def _is_prose(sample: pd.Series) -> bool:
-    words, distinct = np.mean([len(_WORD.findall(cell)) for cell in sample]), sample.nunique()
+    counts = sample.value_counts()
+    words, distinct = (
+        np.average([len(_WORD.findall(cell)) for cell in counts.index.tolist()], weights=counts.tolist()),
+        len(counts),
+    )
     if sample.str.fullmatch(_ADDRESS).mean() > 0.5 and not _are_file_names(sample):
         return distinct > max(_FEW_VALUES, len(sample) / 2)
     return bool((words >= 2 and distinct > len(sample) / 2) or (words >= 4 and distinct > _FEW_VALUES))

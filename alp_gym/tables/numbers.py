@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
@@ -67,6 +69,12 @@ def parse_numbers(cells: pd.Series, *, allow_missing: bool = False, any_scale: b
 
 
 def _parse_text(cells: pd.Series, any_scale: bool) -> np.ndarray:
+    # `read_table` notes the mark that the rest of the file uses.
+    decimal_mark = cells.attrs.get("decimal_mark")
+    if decimal_mark in (None, "."):
+        with suppress(ValueError):  # Most columns are plain, and need none of the searches below.
+            plain = cells.astype("string[pyarrow]").replace("", None).astype("float64[pyarrow]")
+            return plain.to_numpy(np.float64, na_value=np.nan)
     text = tidy_cells(cells.reset_index(drop=True))
     bare = _bare(text)
     filled = (text != "").to_numpy(bool)
@@ -80,8 +88,6 @@ def _parse_text(cells: pd.Series, any_scale: bool) -> np.ndarray:
     if only_point.any() and only_comma.any():
         rarer = min(only_comma, only_point, key=np.sum)
         raise cell_error(cells, rarer, "has another decimal mark than the rest of its column")
-    # `read_table` notes the mark that the rest of the file uses.
-    decimal_mark = cells.attrs.get("decimal_mark")
     if decimal_mark in (None, EITHER_MARK) and text.str.contains(r"^[-(]?[$£]").any():
         decimal_mark = "."
     if only_comma.any() or (decimal_mark == "," and not only_point.any()):

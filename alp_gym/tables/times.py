@@ -57,7 +57,7 @@ def parse_dates(cells: pd.Series) -> pd.Series:
         day_first = first.max() > 12
 
     codes, distinct = pd.factorize(text.str.upper())
-    dates = pd.Series(pd.to_datetime(distinct, format="ISO8601", utc=True, errors="coerce")).dt.as_unit("us")
+    dates = pd.Series(pd.to_datetime(distinct, format="ISO8601", utc=True, errors="coerce").as_unit("us"))
     if (others := dates.isna().to_numpy() & np.asarray(distinct != "", dtype=bool)).any():
         spelt = pd.to_datetime(
             distinct[others], format="mixed", dayfirst=day_first, utc=True, errors="coerce"
