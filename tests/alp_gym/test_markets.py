@@ -1,8 +1,9 @@
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
 
-from alp_gym import InputError
+from alp_gym import ENV_ID, InputError
 from alp_gym.world.markets import make_market
 
 PAYMENTS = (0.02, 0.14, 0.25)
@@ -97,3 +98,20 @@ def test_a_function_gets_the_payment_and_the_share_spent():
 def test_bad_markets_are_named(spec, message):
     with pytest.raises(InputError, match=message):
         market(spec)
+
+
+def test_a_volatile_market_jumps_four_to_seven_times_all_through_the_budget():
+    jumps = [market("volatile", seed).jumps() for seed in range(60)]
+    assert set(map(len, jumps)) == {4, 5, 6, 7}
+    assert all(np.floor(np.multiply(each, len(each))).tolist() == list(range(len(each))) for each in jumps)
+
+
+def test_a_users_distribution_draws_a_market_for_each_seed():
+    def one_good_level(payments, rng):
+        return [{"from": 0, "quality": rng.permutation([0.5] * (len(payments) - 1) + [0.9])}]
+
+    env, good = gymnasium.make(ENV_ID, market=one_good_level, warm_start=0).unwrapped, []
+    for seed in [*range(8), 0]:
+        env.reset(seed=seed)
+        good.append(env.market.quality(0).argmax())
+    assert set(good) == {0, 1, 2} and good[0] == good[-1]

@@ -16,7 +16,7 @@ from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream
 from alp_gym.world.crowds.base import Crowd, Pool
 from alp_gym.world.crowds.reference import Reference
-from alp_gym.world.markets import DRAWN, Market, make_market
+from alp_gym.world.markets import Market, is_drawn, make_market
 
 TILTED_KINDS = ("favour-negative", "favour-positive", "features")
 ERROR_KINDS = ("random", *TILTED_KINDS, "one-sided", "constant")
@@ -37,8 +37,9 @@ class MarketSupply:
     def __init__(self, terms: Terms, market: Any, errors: str | Sequence[str]) -> None:
         self.terms, self.error_kinds = terms, _error_kinds(errors, len(terms.sources))
         # Any market but a drawn one is made once, since its file may change.
-        is_drawn = isinstance(market, str) and market in DRAWN
-        self._market = market if is_drawn else make_market(market, terms.payments, stream(0, "market"))
+        self._market = (
+            market if is_drawn(market) else make_market(market, terms.payments, stream(0, "market"))
+        )
 
     def in_market(self, market: Any) -> MarketSupply:
         return self if market is None else MarketSupply(self.terms, market, self.error_kinds)

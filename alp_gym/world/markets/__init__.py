@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -11,21 +12,29 @@ import numpy as np
 from alp_gym.support.checks import number_between
 from alp_gym.support.errors import InputError
 from alp_gym.world.markets.curves import CURVES, measured_quality, published_quality
-from alp_gym.world.markets.drawn import random_market, shock_market
+from alp_gym.world.markets.drawn import random_market, shock_market, volatile_market
 from alp_gym.world.markets.schedule import FunctionMarket, Market, Phase, PhasedMarket
 
-DRAWN = {"random": random_market, "shocks": shock_market}
+DRAWN = {"random": random_market, "shocks": shock_market, "volatile": volatile_market}
 SWITCH_SHARE = 0.5
 
-__all__ = ["CURVES", "DRAWN", "Market", "make_market"]
+__all__ = ["CURVES", "DRAWN", "Market", "is_drawn", "make_market"]
+
+
+def is_drawn(spec: Any) -> bool:
+    """Whether each episode gets a new market: one of `DRAWN`, or from a function of (payments, rng)."""
+    if isinstance(spec, str):
+        return spec in DRAWN
+    return callable(spec) and list(inspect.signature(spec).parameters)[1:2] == ["rng"]
 
 
 def make_market(spec: Any, payments: Sequence[float], rng: np.random.Generator) -> Market:
     if isinstance(spec, Market):
         return spec
+    if is_drawn(spec):
+        draw = DRAWN[spec] if isinstance(spec, str) else spec
+        return make_market(draw(tuple(payments), rng), payments, rng)
     if isinstance(spec, str):
-        if spec in DRAWN:
-            return DRAWN[spec](payments, rng)
         names = spec.split("-to-", maxsplit=1)
         if all(name in CURVES for name in names):
             starts = zip((0.0, SWITCH_SHARE), names, strict=False)
@@ -39,7 +48,8 @@ def make_market(spec: Any, payments: Sequence[float], rng: np.random.Generator) 
         return PhasedMarket((Phase(0.0, measured_quality(spec, payments)),))
     raise InputError(
         f"unknown market {spec!r}; choose from {', '.join([*DRAWN, *CURVES])} or two curves as A-to-B, "
-        "or give phases, a table of prices and accuracies, or a function of (payment, share spent)"
+        "or give phases, a table of prices and accuracies, a function of (payment, share spent), "
+        "or a function of (payments, rng) that draws one of these"
     )
 
 

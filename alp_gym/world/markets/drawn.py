@@ -16,6 +16,7 @@ GOOD = (0.88, 0.98)
 FLAT = (0.7, 0.95)
 DRIFT_CHANCE = 0.4
 JUMP_SHARES = (0.1, 0.9)
+VOLATILE_JUMPS = (4, 7)
 SHOCK_SHARES = (0.1, 0.3)
 LEAST_SHARE_BETWEEN_SHOCKS = 0.08
 
@@ -27,8 +28,14 @@ def random_market(payments: Sequence[float], rng: np.random.Generator) -> Phased
         starts = np.linspace(0, 1, rng.integers(2, 4))
     else:
         starts = np.append(0, np.sort(rng.uniform(*JUMP_SHARES, rng.integers(1, 4))))
-    ranks = np.argsort(np.argsort(payments)) / (len(payments) - 1)
-    return PhasedMarket(tuple(_phase(start, _random_curve(ranks, rng), drift) for start in starts))
+    return _random_phases(payments, starts, drift, rng)
+
+
+def volatile_market(payments: Sequence[float], rng: np.random.Generator) -> PhasedMarket:
+    """The same curves, joined by four to seven jumps: one in each of equal parts of the budget."""
+    jumps = rng.integers(*VOLATILE_JUMPS, endpoint=True)
+    starts = np.append(0, (np.arange(jumps) + rng.uniform(*JUMP_SHARES, jumps)) / jumps)
+    return _random_phases(payments, starts, False, rng)
 
 
 def shock_market(payments: Sequence[float], rng: np.random.Generator) -> PhasedMarket:
@@ -46,6 +53,13 @@ def shock_market(payments: Sequence[float], rng: np.random.Generator) -> PhasedM
         phases.append(_phase(start, quality))
         good_level = (good_level + rng.integers(1, len(payments))) % len(payments)
     return PhasedMarket(tuple(phases))
+
+
+def _random_phases(
+    payments: Sequence[float], starts: Floats, drift: bool, rng: np.random.Generator
+) -> PhasedMarket:
+    ranks = np.argsort(np.argsort(payments)) / (len(payments) - 1)
+    return PhasedMarket(tuple(_phase(start, _random_curve(ranks, rng), drift) for start in starts))
 
 
 def _random_curve(ranks: Floats, rng: np.random.Generator) -> Floats:
