@@ -7,7 +7,7 @@ from alp_agents.payment.mtr import AlpMtr
 from alp_agents.payment.mtr_fast import AlpMtrFast
 from alp_bench.analysis.statistics import mean_estimate
 from alp_bench.planning.plan import make_plan
-from alp_bench.planning.settings import Setting
+from alp_bench.planning.setting import Setting
 from alp_bench.storage.episodes import StoredEpisode
 from alp_bench.storage.store import Store, shipped_path
 from alp_gym.buyer.requester import Requester

@@ -26,6 +26,13 @@ def option(help: str, metavar: str | None = None) -> Any:
 Target = Annotated[str | None, option("Your table's column of labels.", "COLUMN")]
 Positive = Annotated[list[str] | None, option("The positive class. Repeat it for more.", "CLASS")]
 Exclude = Annotated[list[str] | None, option("A column to leave out. Repeat it for more.", "COLUMN")]
+Kind = Annotated[list[str] | None, option("A column's kind, where the guess is wrong.", "COLUMN=KIND")]
+Embed = Annotated[bool, typer.Option("--embed", help="Add the embedding of each text column.")]
+EmbedModel = Annotated[str | None, option("Embed with this model: a hub's name, or a folder.", "NAME")]
+Sources = Annotated[str | None, option("A table of sources, or how many to draw.", "TABLE")]
+Answers = Annotated[str | None, option("A table of the sources' recorded answers.", "TABLE")]
+IdColumn = Annotated[str | None, option("The items' column that the answers refer to.", "COLUMN")]
+Fusion = Annotated[str | None, option("How answers become labels. Default: each agent's own.", "NAME")]
 Learner = Annotated[str | None, option("forest, svm, bagging, linear, or module:classifier.", "NAME")]
 BatchSize = Annotated[int | None, option("Labels per batch. Default: 10.")]
 LabelsPerItem = Annotated[int | None, option("Fused by majority vote. Default: 1.")]
@@ -35,6 +42,7 @@ Errors = Annotated[str | None, option("The kind of workers' errors, or one per p
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "learner": load_object,
     "market": load_object,
+    "sources": lambda text: int(text) if text.isdecimal() else text,
     "payments": parse_prices,
     "errors": lambda text: split_list(text) if "," in text else text,
 }

@@ -10,13 +10,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from alp_agents.app import (
+    Answers,
     BatchSize,
+    Embed,
+    EmbedModel,
     Errors,
     Exclude,
+    Fusion,
     GoldLabels,
+    IdColumn,
+    Kind,
     LabelsPerItem,
     Learner,
     Positive,
+    Sources,
     Target,
     environment_keywords,
     new_app,
@@ -58,6 +65,13 @@ def run(
     target: Target = None,
     positive: Positive = None,
     exclude: Exclude = None,
+    kind: Kind = None,
+    embed: Embed = False,
+    embed_model: EmbedModel = None,
+    sources: Sources = None,
+    answers: Answers = None,
+    id_column: IdColumn = None,
+    fusion: Fusion = None,
     learner: Learner = None,
     payments: Annotated[str | None, option("Dollars per label. Default: 0.02,0.14,0.25.", "A,B")] = None,
     budget: Annotated[float | None, option("In dollars. Default: 150.")] = None,
@@ -81,6 +95,12 @@ def run(
         target=target,
         positive=positive,
         exclude=exclude,
+        kinds=kind,
+        embed=embed_model or embed or None,
+        sources=sources,
+        answers=answers,
+        id_column=id_column,
+        fusion=fusion,
         learner=learner,
         payments=payments,
         budget=budget,
@@ -124,7 +144,8 @@ def report(
 def suites() -> None:
     """List the suites."""
     for name, suite in SUITES.items():
-        typer.echo(f"{name:18} {len(suite.datasets) * len(suite.markets):2} settings  {suite.about}")
+        count = len(suite.datasets) * len(suite.markets) - len(suite.without)
+        typer.echo(f"{name:18} {count:2} settings  {suite.about}")
 
 
 app.command()(allocation)

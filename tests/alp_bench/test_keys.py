@@ -12,7 +12,7 @@ from alp_agents import make_agent
 from alp_agents.base import Agent
 from alp_agents.payment.bayes import AlpBayes
 from alp_agents.payment.constant import MaxPay
-from alp_bench.planning import settings
+from alp_bench.planning import setting_key as keying
 from alp_bench.planning.players import make_rows
 from alp_bench.planning.settings import make_settings
 from alp_gym.learners import LEARNER_VERSIONS
@@ -139,6 +139,8 @@ def test_whatever_shapes_an_episode_is_in_the_key_of_its_setting(setting_key, ta
         setting_key(payments=[0.02, 0.25]),
         setting_key(learner_options={"trees": 10}),
         setting_key(errors="favour-positive"),
+        setting_key(market=lambda payments, rng: {0.02: 0.6, 0.25: rng.uniform(0.6, 0.9)}),
+        setting_key(market=lambda payments, rng: {0.02: 0.6, 0.25: rng.uniform(0.6, 0.8)}),
     ]
     assert setting_key(table.copy(), budget=150, learner="forest") == keys[0]
     assert setting_key(learner=LogisticRegression(C=1)) == keys[7]
@@ -146,7 +148,7 @@ def test_whatever_shapes_an_episode_is_in_the_key_of_its_setting(setting_key, ta
     assert setting_key() == keys[0]
     monkeypatch.setitem(LEARNER_VERSIONS, "forest", 0)
     keys.append(setting_key())
-    monkeypatch.setattr(settings, "BEHAVIOUR_VERSION", 0)
+    monkeypatch.setattr(keying, "BEHAVIOUR_VERSION", 0)
     assert len({*keys, setting_key()}) == len(keys) + 1
 
 

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 from alp_bench.analysis.measures import area, cost_saving, counted, episode_measures
 from alp_bench.storage.episodes import StoredEpisode, grid, in_units
 from alp_gym.buyer.terms import Terms
-from alp_gym.world.markets.schedule import Phase, PhasedMarket
 
 TERMS = Terms.of_payments([0.1, 0.2], 100)
-SWITCH = PhasedMarket((Phase(0, (0.9, 0.5)), Phase(0.5, (0.5, 0.9))))
+SWITCH = [0.5]
 
 
 def episode(levels, aucs, seconds, terms=TERMS):

@@ -120,5 +120,5 @@ def test_the_main_suites_are_the_papers():
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_every_suite_can_be_planned_on_a_users_data(suite, table):
-    plan = make_plan(suite=suite, datasets=table)
+    plan = make_plan("uniform", suite, table, baseline="uniform")
     assert len({setting.key for setting in plan.settings}) == len(SUITES[suite].markets)

@@ -13,7 +13,7 @@ from alp_bench.api import play_plan
 from alp_bench.planning.plan import make_plan
 from alp_bench.planning.settings import make_settings
 from alp_bench.report import write_report
-from alp_bench.storage.episodes import StoredEpisode, in_units, running_total
+from alp_bench.storage.episodes import Offers, StoredEpisode, in_units, running_total
 from alp_bench.storage.keys import Key
 from alp_bench.storage.store import FILE_NAME, FORMAT_VERSION, Store
 from alp_gym import InputError
@@ -28,8 +28,11 @@ from alp_gym import InputError
 )
 def test_an_episode_with_purchases_of_any_size_comes_back_as_it_went_in(purchases, aucs):
     levels, costs, right = np.array(purchases, np.int64).reshape(-1, 3).T
-    totals = {"spent": running_total(costs), "right_labels": running_total(right)}
-    episode = StoredEpisode(levels.astype(np.uint8), in_units(aucs), 0.25, totals, [{"name": "expert"}])
+    totals = {"spent": running_total(costs), "labels": running_total(right)}
+    offers = Offers(["expert"], [0.5], [[1.0], [0.9]])
+    episode = StoredEpisode(
+        levels.astype(np.uint8), in_units(aucs), 0.25, totals, offers, np.array([0, 5, 3])
+    )
     with Store(None) as store:
         store.add(Key(SETTING.key, "agent", 2**60), episode)
         stored = store.episodes(SETTING, "agent")[2**60]

@@ -11,7 +11,6 @@ from alp_bench.storage.episodes import AUC_UNITS, StoredEpisode, grid
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
 from alp_gym.support.money import format_dollars, from_nanos
-from alp_gym.world.markets import Market
 
 BATCHES_TO_SETTLE = 3
 MEANS = ("area", "final_auc", "spent", "labels", "ms_per_decision")
@@ -37,7 +36,7 @@ def area(curve: Floats, start: int = 0) -> float:
 
 
 def episode_measures(
-    episode: StoredEpisode, terms: Terms, market: Market, hindsight: StoredEpisode | None
+    episode: StoredEpisode, terms: Terms, jumps: list[float], hindsight: StoredEpisode | None
 ) -> dict[str, float]:
     batches = len(episode.levels)
     paid = np.bincount(episode.levels, minlength=len(terms.payments)) / max(batches, 1)
@@ -47,14 +46,16 @@ def episode_measures(
         "spent": from_nanos(int(episode.spent[-1])),
         "labels": episode.totals["labels"][-1],
         "ms_per_decision": 1000 * episode.seconds_deciding / max(batches, 1),
-        **{f"paid {format_dollars(price)}": share for price, share in zip(terms.payments, paid, strict=True)},
+        **{
+            f"paid {format_dollars(price)}": share for price, share in zip(terms.payments, paid, strict=False)
+        },
         **dict.fromkeys(AGAINST_HINDSIGHT, np.nan),
     }
-    return measures | (_against_hindsight(episode, hindsight, terms, market) if hindsight else {})
+    return measures | (_against_hindsight(episode, hindsight, terms, jumps) if hindsight else {})
 
 
 def _against_hindsight(
-    episode: StoredEpisode, hindsight: StoredEpisode, terms: Terms, market: Market
+    episode: StoredEpisode, hindsight: StoredEpisode, terms: Terms, jumps: list[float]
 ) -> dict[str, float]:
     starts, best_starts = episode.spent[:-1], hindsight.spent
     # Hindsight has no level for spends past its own end, as when it has used up the pool.
@@ -65,7 +66,7 @@ def _against_hindsight(
         measures["best_decisions"] = float(
             np.mean(episode.levels[known] == hindsight.levels[best_batches[known]])
         )
-    jumps = [jump * terms.budget_nanos for jump in market.jumps() if jump < 1]
+    jumps = [jump * terms.budget_nanos for jump in jumps]
     if jumps:
         gap = (hindsight.curve - episode.curve).astype(np.float64)
         measures["area_lost"] = area(gap, int(np.searchsorted(grid(terms), jumps[0])))

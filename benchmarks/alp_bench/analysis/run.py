@@ -20,7 +20,7 @@ from alp_bench.analysis.statistics import (
     resample_counts,
 )
 from alp_bench.planning.players import HINDSIGHT
-from alp_bench.planning.settings import Setting
+from alp_bench.planning.setting import Setting
 from alp_bench.storage.episodes import StoredEpisode
 from alp_bench.storage.store import Store
 from alp_gym.items import Floats
@@ -126,7 +126,7 @@ class Run:
             "player": player,
             "repetition": repetition,
             "seed": seed,
-        } | episode_measures(episode, setting.terms, setting.market_in(repetition), hindsight)
+        } | episode_measures(episode, setting.terms, setting.jumps(repetition), hindsight)
 
     @cached_property
     def _measured(self) -> dict[Any, pd.DataFrame]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from alp_bench.planning.players import HINDSIGHT, Player, built_in_player, make_rows
-from alp_bench.planning.settings import Setting, make_settings
-from alp_bench.planning.suites import CUSTOM, REPETITIONS, SUITES
+from alp_bench.planning.players import HINDSIGHT, Player, built_in_player, chooses_items, make_rows
+from alp_bench.planning.setting import Setting
+from alp_bench.planning.settings import make_settings
+from alp_bench.planning.suites import CUSTOM, CUSTOM_SOURCES, SUITES, Suite
 from alp_bench.storage.keys import Key
 from alp_gym import BEHAVIOUR_VERSION
 from alp_gym.support.checks import one_of, whole_number
@@ -82,17 +83,15 @@ def make_plan(
     first_seed: int = FIRST_TEST_SEED,
     keywords: Mapping[str, Any] | None = None,
 ) -> Plan:
-    table = CUSTOM if suite is None else SUITES[one_of(suite, "suite", SUITES)]
+    keywords = keywords or {}
+    table = _own_suite(agents, keywords) if suite is None else SUITES[one_of(suite, "suite", SUITES)]
     count = (
-        REPETITIONS if repetitions is None else whole_number(repetitions, "repetitions", 1, MAX_REPETITIONS)
+        table.repetitions
+        if repetitions is None
+        else whole_number(repetitions, "repetitions", 1, MAX_REPETITIONS)
     )
     first_seed = whole_number(first_seed, "first_seed", 0, 2**60)
-    settings = make_settings(
-        table.datasets if datasets is None else datasets,
-        table.markets if markets is None else markets,
-        {**table.keywords, **(keywords or {})},
-        range(first_seed, first_seed + count),
-    )
+    settings = make_settings(datasets, markets, keywords, range(first_seed, first_seed + count), table)
     if first_seed < FIRST_TEST_SEED < count + max(setting.first_seed for setting in settings):
         raise InputError(f"from first_seed={first_seed:,} the seeds run into the test seeds; start lower")
 
@@ -107,8 +106,19 @@ def make_plan(
             raise InputError(f"the baseline and another agent are both called {baseline}; give them labels")
         rows = added | rows
     if table.hindsight if hindsight is None else hindsight:
+        if table.chooses_items:
+            raise InputError("hindsight chooses among payments, so it has no line where items are chosen too")
         rows[HINDSIGHT] = [built_in_player(HINDSIGHT)]
+    if table.chooses_items:
+        rows = {
+            name: [each.with_fusion(keywords.get("fusion")) for each in row] for name, row in rows.items()
+        }
 
     is_changed = datasets is not None or markets is not None or keywords
     title = table.about if suite is None else f"{suite}, changed" if is_changed else f"{suite}. {table.about}"
     return Plan(title, settings, rows, baseline, count, repetitions is not None)
+
+
+def _own_suite(agents: Any, keywords: Mapping[str, Any]) -> Suite:
+    needs_sources = {"sources", "answers", "fusion", "id_column"} & set(keywords) or chooses_items(agents)
+    return CUSTOM_SOURCES if needs_sources else CUSTOM

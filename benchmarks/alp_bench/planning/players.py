@@ -5,23 +5,23 @@ from __future__ import annotations
 import contextlib
 import functools
 import glob
-import hashlib
 import inspect
 import os
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import joblib
 
-from alp_agents import AGENTS, make_agent
+from alp_agents import AGENTS, SOURCING_AGENTS, make_agent
 from alp_agents.base import Agent
 from alp_agents.rl.policy import SHIPPED
 from alp_agents.rl.wrapper import ObservationAgent, SB3Agent
+from alp_agents.sourcing.base import SourcingAgent
 from alp_agents.specs import Spec, is_reference, load_reference, parse_spec, split_list
-from alp_bench.storage.keys import UNVERSIONED, digest
+from alp_bench.storage.keys import UNVERSIONED, digest, file_digest
+from alp_gym.buyer.fusion import FUSION_VERSIONS
 from alp_gym.support.errors import InputError
 
 HINDSIGHT = "hindsight"
@@ -42,6 +42,26 @@ class Player:
     built_in: str = ""
     origin: int = 0
     """The `id` of a user's object, which tells it from another of the same name."""
+
+    def with_fusion(self, imposed: str | None) -> Player:
+        """In `LabelSources-v0`, an episode also depends on the version of the fusion that it ran with."""
+        if self.key.endswith(UNVERSIONED):
+            return self
+        # A user's agent may bring any of them.
+        names = (
+            FUSION_VERSIONS if self.origin or not self.build else [imposed or self.build().fusion or "alp"]
+        )
+        return replace(self, key="+".join([self.key, *(f"{name}{FUSION_VERSIONS[name]}" for name in names)]))
+
+
+def chooses_items(agents: Any) -> bool:
+    """Whether any of these agents is known to need `LabelSources-v0`."""
+    return any(
+        parse_spec(agent).target in SOURCING_AGENTS
+        if isinstance(agent, str)
+        else issubclass(agent if isinstance(agent, type) else type(agent), SourcingAgent)
+        for _, agent in _labeled(agents)
+    )
 
 
 def make_rows(agents: Any) -> dict[str, list[Player]]:
@@ -72,7 +92,7 @@ def built_in_player(text: str) -> Player:
         raise InputError(f"{spec} cannot have a seed of its own: each repetition sets it")
     build = functools.partial(make_agent, spec.target, **spec.options)
     options = {name: value for name, value in spec.options.items() if name != "threads"}
-    weights = [digest(_content(path)) for path in sorted(SHIPPED.glob(f"{spec.target}.*"))]
+    weights = [digest(file_digest(path)) for path in sorted(SHIPPED.glob(f"{spec.target}.*"))]
     version = "-".join([str(build().version or UNVERSIONED), *weights])
     return Player(str(spec), f"{replace(spec, options=options)}@{version}", build, spec.target)
 
@@ -106,7 +126,7 @@ def _named_players(spec: Spec) -> Iterator[Player]:
         for path in paths:
             # Read once, so that training which overwrites the file cannot change a run halfway.
             agent = make_agent(path, **spec.options)
-            key = f"policy-{digest(_content(path), _options(spec))}@{agent.version or UNVERSIONED}"
+            key = f"policy-{digest(file_digest(path), _options(spec))}@{agent.version or UNVERSIONED}"
             yield Player(str(replace(spec, target=path)), key, functools.partial(_as_agent, agent, {}))
 
 
@@ -139,14 +159,9 @@ def _declared_version(source: Any) -> str:
 def _options(spec: Spec) -> dict[str, Any]:
     """An option that names a file stands for the file's content."""
     return {
-        name: _content(value) if isinstance(value, str) and os.path.isfile(value) else value
+        name: file_digest(value) if isinstance(value, str) and os.path.isfile(value) else value
         for name, value in spec.options.items()
     }
-
-
-def _content(path: str | Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _as_agent(source: Any, options: dict[str, Any]) -> Agent:

@@ -1,180 +1,89 @@
-"""A setting: one data set in one market, with the environment's other keywords."""
+"""From a suite, and what a user gives in place of its parts, to settings."""
 
 from __future__ import annotations
 
+import copy
 import inspect
+import itertools
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from alp_bench.planning.published import published_saving
-from alp_bench.storage.episodes import grid
-from alp_bench.storage.keys import digest
-from alp_gym import BEHAVIOUR_VERSION
-from alp_gym.buyer.terms import Terms
+from alp_bench.planning.setting import Setting, grid_shares, market_for, plain_phases
+from alp_bench.planning.setting_key import conditions_and_version, setting_key
+from alp_bench.planning.suites import CUSTOM, Keywords, Suite
 from alp_gym.env import LabelMarketEnv
-from alp_gym.items import Floats
-from alp_gym.learners import LEARNER_VERSIONS, learner_name, make_learner
+from alp_gym.sources_env import LabelSourcesEnv
 from alp_gym.support.checks import one_of
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import NANOS_PER_MICRO, from_micros
-from alp_gym.support.seeding import stream
-from alp_gym.world.markets import DRAWN, Market, make_market
-from alp_gym.world.simulation import Scenario
+from alp_gym.world.crowds.supply import DrawnSupply
+from alp_gym.world.markets import is_drawn
 
-# So that each data set meets other drawn markets.
-SEED_OFFSETS = {"mushroom": 10_000, "pendigits": 20_000}
-TABLE_KEYWORDS = ("target", "positive", "exclude")
+# So that each data set meets other drawn markets and sources.
+SEED_OFFSETS = {"mushroom": 10_000, "pendigits": 20_000, "pendigits10": 30_000}
+SEEDS_APART = 1_000
 NOT_KEYWORDS = ("dataset", "market", "warm_start", "reward", "render_mode")
-KEYED = (
-    *("payments", "budget", "batch_size", "labels_per_item"),
-    *("errors", "gold_labels", "max_holdout", "learner", "learner_options"),
-)
-"""Every key holds these, so the list must stay as it is. Any other keyword counts where it is given."""
-TRIAL_ROWS_PER_CLASS = 100
-TRIAL_SHARES = np.linspace(0, 1, 3001)
 
 
-@dataclass(frozen=True, eq=False)
-class Setting:
-    dataset: str
-    market: str
-    key: str
-    first_seed: int
-    published_saving: float | None
-    terms: Terms
-    phases: list[Any]
-    """The market of each repetition, or one for all."""
-    keywords: dict[str, Any] = field(default_factory=dict)
-    """They hold the data and the market themselves, whose files may change. A stored setting has none."""
-
-    @classmethod
-    def read(cls, stored: dict[str, Any]) -> Setting:
-        given = stored["terms"]
-        prices, budget = map(from_micros, given["payment_micros"]), from_micros(given["budget_micros"])
-        terms = Terms.of_payments(prices, budget, given["batch_size"], given["labels_per_item"])
-        names = [stored[name] for name in ("dataset", "market", "key", "first_seed", "published_saving")]
-        return cls(*names, terms=terms, phases=stored["markets"])  # type: ignore[misc]
-
-    def description(self) -> dict[str, Any]:
-        terms = {
-            "payment_micros": [source.price_nanos // NANOS_PER_MICRO for source in self.terms.sources],
-            "budget_micros": self.terms.budget_nanos // NANOS_PER_MICRO,
-            "batch_size": self.terms.batch_size,
-            "labels_per_item": self.terms.labels_per_item,
-        }
-        names = ("dataset", "market", "key", "first_seed", "published_saving")
-        return {name: getattr(self, name) for name in names} | {"terms": terms, "markets": self.phases}
-
-    def __str__(self) -> str:
-        return f"{self.dataset}, {self.market}"
-
-    @property
-    def is_drawn(self) -> bool:
-        return _is_drawn(self.keywords["market"])
-
-    def make_env(self) -> LabelMarketEnv:
-        return LabelMarketEnv(**self.keywords)
-
-    def market_in(self, repetition: int) -> Market:
-        return _market(self.phases[repetition % len(self.phases)], self.terms)
-
-    def quality_at(self, repetition: int, shares: Floats) -> Floats:
-        """Shares × levels, as the market is at the last grid point up to each share."""
-        table = self._qualities[repetition % len(self.phases)]
-        return table[(shares * (len(table) - 1) + 1e-9).astype(np.intp)]
-
-    @cached_property
-    def _qualities(self) -> Floats:
-        shares, markets = _grid_shares(self.terms), map(self.market_in, range(len(self.phases)))
-        return np.array([[market.quality(share) for share in shares] for market in markets])
-
-
-def make_settings(datasets: Any, markets: Any, keywords: Mapping[str, Any], seeds: range) -> list[Setting]:
+def make_settings(
+    datasets: Any, markets: Any, keywords: Mapping[str, Any], seeds: range, suite: Suite = CUSTOM
+) -> list[Setting]:
     """Every data set in every market. Raises for a mistake in any of them, before anything is played."""
-    allowed = [name for name in inspect.signature(LabelMarketEnv).parameters if name not in NOT_KEYWORDS]
+    make_env: Any = LabelSourcesEnv if suite.chooses_items else LabelMarketEnv
     for name in keywords:
-        one_of(name, "keyword", allowed)
-    shared = {name: value for name, value in keywords.items() if name not in TABLE_KEYWORDS}
-    named_datasets, named_markets = _by_name(datasets, "dataset"), _by_name(markets, "market")
-    settings = []
-    for dataset_name, dataset in named_datasets.items():
-        env = LabelMarketEnv(dataset=dataset, warm_start=0, **keywords)
-        task, terms = env.scenario.task, env.scenario.terms
-        conditions, version = _conditions(env, dataset, shared)
-        for market_name, market in named_markets.items():
-            is_drawn = _is_drawn(market)
-            spec = market if is_drawn else _market(market, terms).spec()
-            offset = SEED_OFFSETS.get(dataset, 0) if is_drawn and isinstance(dataset, str) else 0
-            drawn = [_market(spec, terms, seed + offset) for seed in (seeds if is_drawn else seeds[:1])]
-            settings.append(
-                Setting(
-                    dataset_name,
-                    market_name,
-                    f"{digest(conditions, _market_key(spec, terms))}@{version}",
-                    seeds[0] + offset,
-                    published_saving(dataset, market, keywords),
-                    terms,
-                    [_phases(each, _grid_shares(terms)) for each in drawn],
-                    {**shared, "dataset": task or dataset, "market": spec, "warm_start": 0},
-                )
-            )
+        one_of(
+            name,
+            "keyword",
+            [each for each in inspect.signature(make_env).parameters if each not in NOT_KEYWORDS],
+        )
+    named_datasets = _keywords_by_name(datasets, "dataset", suite.datasets)
+    named_markets = _keywords_by_name(markets, "market", suite.markets)
+    is_whole = datasets is None and markets is None
+    settings: list[Setting] = []
+    shared: dict[Any, Any] = {}
+    for names in itertools.product(named_datasets, named_markets):
+        if is_whole and names in suite.without:
+            continue
+        given = {**suite.keywords, **named_datasets[names[0]], **named_markets[names[1]], **keywords}
+        dataset, market = given["dataset"], given.pop("market", None)
+        # Reading a table takes time, so settings that differ in the market alone share it.
+        same = names[0], list(named_markets[names[1]]) == ["market"] or names[1]
+        if same not in shared:
+            loaded = given | {"dataset": dataset() if callable(dataset) else dataset}
+            env = make_env(**loaded, market=market, warm_start=0)
+            shared[same] = env, *conditions_and_version(env, given)
+        env, conditions, version = shared[same]
+        env = copy.copy(env)
+        terms, drawn = env.scenario.terms, is_drawn(market) or isinstance(env.supply, DrawnSupply)
+        spec = market if drawn or market is None else market_for(market, terms).spec()
+        if spec is not None:
+            env.supply = env.supply.in_market(spec)
+        offset = SEED_OFFSETS.get(dataset, 0) if drawn and isinstance(dataset, str) else 0
+        offset += SEEDS_APART * suite.place(*names)
+        market_seeds = [] if suite.chooses_items else seeds if drawn else seeds[:1]
+        phases = [
+            plain_phases(market_for(spec, terms, seed + offset), grid_shares(terms)) for seed in market_seeds
+        ]
+        changes = {name: value for name, value in given.items() if name != "dataset"}
+        published = None if suite.chooses_items else published_saving(dataset, market, changes)
+        key = setting_key(conditions, version, spec, terms)
+        settings.append(Setting(*names, key, seeds[0] + offset, published, terms, phases, drawn, env))
     return settings
 
 
-def _conditions(env: LabelMarketEnv, dataset: Any, keywords: Mapping[str, Any]) -> tuple[Any, str]:
-    """All that shapes an episode but its market, and the versions of the code that plays it."""
-    scenario, terms = env.scenario, env.scenario.terms
-    learner = learner_name(scenario.learner, scenario.task_for(0).items)
-    values = (
-        *(terms.payments, terms.budget_nanos, terms.batch_size, terms.labels_per_item),
-        *(env.supply.error_kinds, scenario.gold_labels, scenario.max_holdout),
-        learner if isinstance(scenario.learner, str) else [scenario.learner, _trial_scores(scenario)],
-        scenario.learner_options,
-    )
-    data = scenario.task.digest() if scenario.task else dataset
-    conditions = [data, {**keywords, **dict(zip(KEYED, values, strict=True))}]
-    return conditions, f"{BEHAVIOUR_VERSION}.{LEARNER_VERSIONS[learner]}"
-
-
-def _trial_scores(scenario: Scenario) -> Floats:
-    """What a user's classifier does shows an edit to its code, which its parameters do not."""
-    task = scenario.task_for(0)
-    classes = [np.flatnonzero(task.labels == each)[:TRIAL_ROWS_PER_CLASS] for each in range(task.n_classes)]
-    rows = np.concatenate(classes)
-    items, trained = task.items.take(rows), np.arange(0, len(rows), 2)
-    learner = make_learner(scenario.learner, items, 0, task.n_classes, **scenario.learner_options)
-    learner.fit(trained, task.labels[rows[trained]])
-    return learner.score(learner.prepare(items)).round(9)
-
-
-def _market_key(spec: Any, terms: Terms) -> Any:
-    """A user's function is known by its values."""
-    return _phases(_market(spec, terms), TRIAL_SHARES) if callable(spec) else spec
-
-
-def _is_drawn(market: Any) -> bool:
-    return isinstance(market, str) and market in DRAWN
-
-
-def _market(spec: Any, terms: Terms, seed: int = 0) -> Market:
-    return make_market(spec, terms.payments, stream(seed, "market"))
-
-
-def _grid_shares(terms: Terms) -> Floats:
-    return grid(terms) / terms.budget_nanos
-
-
-def _phases(market: Market, shares: Floats) -> Any:
-    """A user's function is sampled, so that a report can be rebuilt without it."""
-    if not callable(spec := market.spec()):
-        return spec
-    return [{"from": at, "quality": market.quality(at).tolist(), "drift": True} for at in shares.tolist()]
+def _keywords_by_name(given: Any, kind: str, of_suite: Any) -> dict[str, Keywords]:
+    """A suite's own data sets and markets can be given by name."""
+    known = of_suite if isinstance(of_suite, Mapping) else {}
+    named = _by_name(of_suite if given is None else given, kind)
+    values = {
+        name: known.get(value, value) if isinstance(value, str) else value for name, value in named.items()
+    }
+    return {
+        name: value if isinstance(value, Keywords) else Keywords({kind: value})
+        for name, value in values.items()
+    }
 
 
 def _by_name(given: Any, kind: str) -> dict[str, Any]:
@@ -205,6 +114,6 @@ def _is_single(given: list[Any] | tuple[Any, ...], kind: str) -> bool:
 
 def _name(value: Any, otherwise: str) -> str:
     if isinstance(value, str | os.PathLike):
-        return Path(value).stem
+        return Path(value).stem if os.path.exists(value) else str(value)
     name = getattr(value, "__name__", "") if callable(value) else ""
     return name if name.isidentifier() else otherwise

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from alp_bench.planning.hard import hard_task
+
 DATASETS = ("spam", "mushroom", "pendigits")
 CURVES = ("asymptotic", "concave", "fixed")
 SWITCHES = tuple(f"{before}-to-{after}" for before, after in itertools.permutations(CURVES, 2))
+HARD_ERRORS = ("features", "favour-negative")
 FAST = "alp-mtr-fast"
 REPETITIONS = 20
+
+
+class Keywords(dict[str, Any]):
+    """A data set or a market of a suite, with other keywords of the environment that go with it."""
 
 
 @dataclass(frozen=True)
@@ -19,12 +27,24 @@ class Suite:
     """Every data set in every market. `keywords` go to the environment."""
 
     about: str
-    datasets: tuple[str, ...] = DATASETS
+    datasets: tuple[str, ...] | Mapping[str, Any] = DATASETS
     markets: tuple[str, ...] | Mapping[str, Any] = CURVES
     keywords: Mapping[str, Any] = field(default_factory=dict)
     agents: tuple[str, ...] = (FAST,)
     baseline: str = "uniform"
     hindsight: bool = False
+    repetitions: int = REPETITIONS
+    seeds_apart: bool = False
+    """Whether each setting has seeds of its own, so that no two share their luck."""
+    chooses_items: bool = False
+    """Whether the environment is `LabelSources-v0`."""
+    without: tuple[tuple[str, str], ...] = ()
+    """Pairs of a data set and a market that are no settings."""
+
+    def place(self, dataset: str, market: str) -> int:
+        """The setting's number, where the seeds are apart."""
+        pairs = list(itertools.product(self.datasets, self.markets))
+        return pairs.index((dataset, market)) if self.seeds_apart and (dataset, market) in pairs else 0
 
 
 def _steady(*quality: float) -> list[dict[str, Any]]:
@@ -42,12 +62,73 @@ def _batch_size(size: int) -> Suite:
     )
 
 
+def _sourcing(about: str, datasets: Any, markets: Any, baseline: str, **fields: Any) -> Suite:
+    return Suite(
+        about, datasets, markets, agents=("alp-select",), baseline=baseline, chooses_items=True, **fields
+    )
+
+
+def _biased(kind: str, quality: float) -> Keywords:
+    return Keywords(market=_steady(quality, 0.95, 0.95), errors=(kind, "random", "random"))
+
+
+SHARED_MISTAKES = [
+    {"source": "model a", "price": 0.0001, "kind": "model", "accuracy": 0.8},
+    {"source": "model b", "price": 0.001, "kind": "model", "accuracy": 0.85},
+    {"source": "model c", "price": 0.0002, "kind": "model", "accuracy": 0.78},
+    {"source": "model d", "price": 0.0005, "kind": "model", "accuracy": 0.82},
+    {"source": "people", "price": 0.14, "kind": "crowd", "accuracy": 0.9},
+]
+BIASES = {
+    "constant": _biased("constant", 0.5),
+    "one-sided": _biased("one-sided", 0.4),
+    "inverted": _biased("random", 0.2),
+    "features": _biased("features", 0.85),
+    "shared": Keywords(sources=SHARED_MISTAKES),
+}
+PAYMENT_MARKETS = (*CURVES, "random")
 PEN_DIGITS = ("pendigits",)
 SUITES = {
     "paper": Suite("Table 3: three data sets under three curves", hindsight=True),
     "switching": Suite("Table 5: the curve changes at half the budget", markets=SWITCHES, hindsight=True),
     "random": Suite("A new random market in each repetition", markets=("random",), hindsight=True),
     "shocks": Suite("The best level turns bad early, once or twice", markets=("shocks",), hindsight=True),
+    "hard": Suite(
+        "Six prices, rare classes, a small budget, frequent change and biased errors",
+        {f"{name}-hard": functools.partial(hard_task, name) for name in DATASETS},
+        {kind: Keywords(market="volatile", errors=kind) for kind in HARD_ERRORS},
+        {"payments": (0.02, 0.03, 0.05, 0.09, 0.15, 0.25), "budget": 50},
+        hindsight=True,
+        repetitions=100,
+        seeds_apart=True,
+    ),
+    # LabelSources-v0.
+    "sources": _sourcing(
+        "The settings of paper and random with items open to choice, and drawn sources",
+        (*DATASETS, "pendigits10"),
+        {**{name: name for name in PAYMENT_MARKETS}, "drawn": Keywords()},
+        "alp-bayes",
+        without=(
+            ("mushroom", "drawn"),
+            ("pendigits", "drawn"),
+            *(("pendigits10", name) for name in PAYMENT_MARKETS),
+        ),
+    ),
+    "drawn": _sourcing(
+        "Six new sources in each repetition, for two classes and for ten",
+        ("spam", "pendigits10"),
+        {"drawn": Keywords()},
+        "alp-bayes",
+    ),
+    "biased": _sourcing(
+        "Nothing is trusted, and the cheap sources are biased", ("spam", "pendigits"), BIASES, "uniform"
+    ),
+    "recorded": _sourcing(
+        "The recorded answers of real crowds, language models and experts",
+        ("headlines", "babe", "appendicitis", "music"),
+        {"recorded": Keywords()},
+        "activelab",
+    ),
     # The paper's other studies.
     "constant-pay": Suite("Appendix A: always the lowest or highest payment", agents=("min-pay", "max-pay")),
     "omissions": _variants("Figure 7: one omission, not ten", "omissions=1", datasets=PEN_DIGITS),
@@ -106,3 +187,4 @@ SUITES = {
     ),
 }
 CUSTOM = Suite("Your own settings", datasets=("spam",), markets=("random",))
+CUSTOM_SOURCES = _sourcing("Your own sources", ("spam",), {"sources": Keywords()}, "uniform")

@@ -16,10 +16,10 @@ from matplotlib.lines import Line2D
 from alp_bench.analysis.run import Run
 from alp_bench.analysis.statistics import mean_margin
 from alp_bench.planning.players import HINDSIGHT
-from alp_bench.planning.settings import Setting
+from alp_bench.planning.setting import Setting
 from alp_bench.storage.episodes import AUC_UNITS, StoredEpisode, grid
 from alp_gym.items import Floats
-from alp_gym.support.money import format_dollars, from_nanos
+from alp_gym.support.money import from_nanos
 
 # Okabe and Ito's colours, and three more.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C564B", "#6A3D9A", "#999933")
@@ -55,27 +55,32 @@ def curves_figure(results: Run) -> Figure:
             0.98, 0.03, "\n".join(below), transform=axes.transAxes, ha="right", size=8, parse_math=False
         )
         axes.axhline(means[results.baseline].max(), color="#777777", linewidth=0.7, linestyle=":")
-        for jump in setting.market_in(0).jumps() if len(setting.phases) == 1 else ():
+        for jump in setting.jumps(0) if len(setting.phases) == 1 else ():
             axes.axvline(jump * spend[-1], color="#777777", linewidth=0.7)
     return figure
 
 
 def payments_figure(results: Run) -> Figure:
     """The first repetition: each level's true quality, and below it a strip per agent of what it paid."""
-    payments = results.settings[0].terms.payments
-    colours = colormaps["viridis"](0.85 * np.argsort(np.argsort(payments)) / (len(payments) - 1))
+    terms = results.settings[0].terms
     handles = _handles(
-        {format_dollars(price): {"color": colours[level]} for level, price in enumerate(payments)}
+        {
+            source.name: {"color": shade}
+            for source, shade in zip(terms.sources, _shades(terms.payments), strict=True)
+        }
     )
     names = [name for name, repetitions in results.repetitions.items() if 0 in repetitions]
     strip = 0.06
     figure, panels = _panels(results.settings, "", handles, height=1.9 + 0.17 * len(names))
     for setting, axes in panels:
         spend = grid(setting.terms) * DOLLAR
-        quality = setting.quality_at(0, spend / spend[-1])
+        offers = setting.offers(0, results.stored(setting, names[0], 0)[0])
+        quality, colours = offers.quality_at(spend / spend[-1]), _shades(offers.prices)
         for level, colour in enumerate(colours):
             # Ever thinner, so that levels of equal quality all show.
-            axes.plot(spend, quality[:, level], color=colour, linewidth=4 - 3 * level / (len(colours) - 1))
+            axes.plot(
+                spend, quality[:, level], color=colour, linewidth=4 - 3 * level / max(len(colours) - 1, 1)
+            )
         floor = min(0.5, quality.min())
         middles = floor - strip * (1.2 + np.arange(len(names)))
         for name, middle in zip(names, middles, strict=True):
@@ -92,6 +97,10 @@ def payments_figure(results: Run) -> Figure:
     return figure
 
 
+def _shades(prices: Sequence[float]) -> Floats:
+    return colormaps["viridis"](0.85 * np.argsort(np.argsort(prices)) / max(len(prices) - 1, 1))
+
+
 def label_count_figure(results: Run) -> Figure:
     def count(setting: Setting, episode: StoredEpisode, _: int) -> Floats:
         return episode.totals["labels"][episode.purchases_by(grid(setting.terms))].astype(np.float64)
@@ -103,8 +112,11 @@ def label_quality_figure(results: Run) -> Figure:
     """The mean of the market's true quality over the labels bought so far."""
 
     def quality(setting: Setting, episode: StoredEpisode, repetition: int) -> Floats:
+        if episode.right_labels is not None:
+            labels = episode.totals["labels"][episode.purchases_by(grid(setting.terms))]
+            return episode.right_labels / np.where(labels, labels, np.nan)
         levels, shares = episode.levels, episode.spent[:-1] / setting.terms.budget_nanos
-        bought = setting.quality_at(repetition, shares)[np.arange(len(levels)), levels]
+        bought = setting.offers(repetition, episode).quality_at(shares)[np.arange(len(levels)), levels]
         so_far = np.append(np.nan, np.cumsum(bought) / np.arange(1, len(levels) + 1))
         return so_far[episode.purchases_by(grid(setting.terms))]
 
@@ -155,7 +167,7 @@ def _panels(
 ) -> tuple[Figure, Iterator[tuple[Setting, Axes]]]:
     across, down = min(len(settings), PANELS_ACROSS), math.ceil(len(settings) / PANELS_ACROSS)
     width, height = (7, 1.4 * height) if across == 1 else (4 * across, height)
-    legend_across = max(1, int(LEGEND_CHARACTERS_PER_INCH * width) // (6 + max(map(len, legend))))
+    legend_across = max(1, int(LEGEND_CHARACTERS_PER_INCH * width) // (6 + max(map(len, legend), default=0)))
     figure = Figure(
         (width, down * height + 0.3 * math.ceil(len(legend) / legend_across)), layout="constrained"
     )

@@ -46,11 +46,12 @@ class Section(NamedTuple):
 
 def about(results: Run) -> str:
     first, count = results.settings[0], len(results.settings)
+    budgets = dict.fromkeys(format_dollars(from_nanos(each.terms.budget_nanos)) for each in results.settings)
     seeds = "test" if first.first_seed >= FIRST_TEST_SEED else "tuning"
     return (
         f"{count} setting{'s' * (count > 1)}, on {seeds} seeds from {first.first_seed:,}, with a budget of "
-        f"{format_dollars(from_nanos(first.terms.budget_nanos))} and payments of "
-        f"{', '.join(map(format_dollars, first.terms.payments))}. Brackets hold 95% intervals."
+        f"{' or '.join(budgets)}"
+        f". Brackets hold 95% intervals."
     )
 
 

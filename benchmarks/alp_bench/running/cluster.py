@@ -15,6 +15,7 @@ from alp_bench.running.workers import CRASH, Outcomes, pack
 from alp_bench.storage.episodes import StoredEpisode
 from alp_bench.storage.keys import Key, digest
 from alp_gym import BEHAVIOUR_VERSION
+from alp_gym.buyer.fusion import FUSION_VERSIONS
 from alp_gym.learners import LEARNER_VERSIONS
 from alp_gym.support.commands import import_extra
 from alp_gym.support.errors import InputError
@@ -71,4 +72,4 @@ def _unpack(packed: bytes) -> Plan:
 
 def _version(plan: Plan) -> str:
     keys = [built_in_player(player.name).key for player in plan.players.values() if player.built_in]
-    return digest(BEHAVIOUR_VERSION, LEARNER_VERSIONS, keys)
+    return digest(BEHAVIOUR_VERSION, LEARNER_VERSIONS, FUSION_VERSIONS, keys)

@@ -11,7 +11,7 @@ import numpy as np
 from alp_agents.episode import play
 from alp_agents.payment.mtr import AlpMtr
 from alp_agents.payment.mtr_fast import AlpMtrFast
-from alp_bench.planning.settings import Setting
+from alp_bench.planning.setting import Setting
 
 TRIALS = 3
 

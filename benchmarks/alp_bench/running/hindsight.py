@@ -14,7 +14,7 @@ import numpy as np
 
 from alp_agents.base import Agent
 from alp_agents.payment.constant import Constant
-from alp_bench.planning.settings import Setting
+from alp_bench.planning.setting import Setting
 from alp_bench.running.tracing import trace
 from alp_gym.buyer.requester import Requester
 from alp_gym.env import LabelMarketEnv

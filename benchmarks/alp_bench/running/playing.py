@@ -11,16 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alp_agents.episode import play
+from alp_agents.base import Agent
+from alp_agents.episode import play, reset_options
 from alp_bench.planning.plan import Plan
 from alp_bench.planning.players import BLIND, Player
-from alp_bench.planning.settings import Setting
+from alp_bench.planning.setting import Setting
 from alp_bench.running.hindsight import schedule_for
 from alp_bench.running.tracing import trace
-from alp_bench.storage.episodes import StoredEpisode, grid, in_units
+from alp_bench.storage.episodes import Offers, StoredEpisode, grid, in_units, running_total
 from alp_bench.storage.keys import Key
 from alp_gym.support.errors import InputError
 from alp_gym.support.money import NANOS_PER_DOLLAR
+
+QUALITY_SHARES = np.linspace(0, 1, 21)
 
 
 class Failure(NamedTuple):
@@ -39,6 +42,8 @@ def attempt(plan: Plan, key: Key) -> StoredEpisode | Failure:
 
 
 def play_episode(setting: Setting, player: Player, seed: int) -> StoredEpisode:
+    if player.build and not setting.terms.whole_batches:
+        return _play_with_sources(setting, player.build(), seed)
     env, spends = setting.make_env(), grid(setting.terms)
     if player.build and player.built_in not in BLIND:
         episode = play(env, player.build(), seed)
@@ -51,6 +56,29 @@ def play_episode(setting: Setting, player: Player, seed: int) -> StoredEpisode:
         aucs, seconds = trace(env.simulation, agent, spends.tolist())
     levels = env.requester.ledger.purchase_sources
     return StoredEpisode.of_batches(setting.terms, levels, in_units(aucs), seconds if player.build else 0.0)
+
+
+def _play_with_sources(setting: Setting, agent: Agent, seed: int) -> StoredEpisode:
+    """The observation runs our fusion, which an agent that brings its own should not wait for."""
+    env, right_labels = setting.make_env(), list[int]()
+    agent.reset(seed=seed)
+    simulation = env.simulate(seed, reset_options(env, agent))
+    aucs, seconds = trace(simulation, agent, grid(setting.terms).tolist(), right_labels)
+    ledger = simulation.requester.ledger
+    first_answers = np.unique(ledger.items, return_index=True)[1]
+    purchases = {"labels": ledger.purchases[first_answers], "answers": ledger.purchases}
+    totals = {
+        name: running_total(np.bincount(each[each >= 0], minlength=ledger.n_purchases))
+        for name, each in purchases.items()
+    }
+    return StoredEpisode(
+        ledger.purchase_sources.astype(np.uint8),
+        in_units(aucs),
+        seconds,
+        {"spent": np.append(0, ledger.spent_after)} | totals,
+        Offers.of(simulation.requester.terms, simulation.crowd.quality, QUALITY_SHARES),
+        np.array(right_labels) - ledger.n_gold,
+    )
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Playing an agent that never looks at the model, with a fit only where AUC is measured."""
+"""Playing without the environment's steps, so with no observation, and AUC only where it is measured."""
 
 from __future__ import annotations
 
@@ -13,8 +13,13 @@ from alp_gym.items import Floats
 from alp_gym.world.simulation import Simulation
 
 
-def trace(simulation: Simulation, agent: Agent, stops: Sequence[int]) -> tuple[Floats, float]:
-    """Play on, fitting only at the spends in `stops`. Returns the AUC at each, and seconds deciding."""
+def trace(
+    simulation: Simulation, agent: Agent, stops: Sequence[int], right_labels: list[int] | None = None
+) -> tuple[Floats, float]:
+    """Play on, fitting only at the spends in `stops`. Returns the AUC at each, and seconds deciding.
+
+    `right_labels` gets their number at each stop.
+    """
     requester, aucs = simulation.requester, list[float]()
     scored = requester.ledger.n_purchases
 
@@ -25,6 +30,8 @@ def trace(simulation: Simulation, agent: Agent, stops: Sequence[int]) -> tuple[F
                 simulation.score()
                 scored = requester.ledger.n_purchases
             aucs.append(simulation.auc)
+            if right_labels is not None:
+                right_labels.append(simulation.right_labels)
 
     decisions = Decisions(agent, requester)
     for action in decisions:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from alp_gym.buyer.terms import Terms
+from alp_gym.items import Floats
 from alp_gym.support.money import from_nanos
 
 AUC_UNITS = 1_000_000
@@ -16,6 +18,24 @@ GRID_STEPS = (50, 1000)
 
 Totals = NDArray[np.int64]
 """A running total: one entry from before the first purchase, and one after each."""
+
+
+class Offers(NamedTuple):
+    """The sources of one episode."""
+
+    names: list[str]
+    prices: list[float]
+    qualities: list[list[float]]
+    """Their true shares of right answers, at evenly spaced spends from nothing to the budget."""
+
+    @classmethod
+    def of(cls, terms: Terms, quality: Callable[[float], Floats], shares: Floats) -> Offers:
+        qualities = [quality(share).round(4).tolist() for share in shares.tolist()]
+        return cls([source.name for source in terms.sources], list(terms.payments), qualities)
+
+    def quality_at(self, shares: Floats) -> Floats:
+        """Shares × sources, as they were at the last of those spends up to each share of the budget."""
+        return np.array(self.qualities)[(shares * (len(self.qualities) - 1) + 1e-9).astype(np.intp)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +46,11 @@ class StoredEpisode:
     """AUC in millionths, at each spend of the grid, of the last model that cost no more than that."""
     seconds_deciding: float
     totals: dict[str, Totals]
-    """`spent` in nanos and `labels`. Where items are open to choice, also `answers` and `right_labels`."""
-    sources: list[dict[str, Any]] = field(default_factory=list)
-    """Each one's `name`, `price` and `quality`, unless they are the setting's payment levels."""
+    """`spent` in nanos and `labels`. Where items are open to choice, also `answers`."""
+    offers: Offers | None = None
+    """None where they are the setting's payment levels."""
+    right_labels: NDArray[np.int64] | None = None
+    """At each spend of the grid, where labels can change."""
 
     @classmethod
     def of_batches(

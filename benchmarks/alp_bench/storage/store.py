@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alp_bench.storage.episodes import StoredEpisode, running_total
+from alp_bench.storage.episodes import Offers, StoredEpisode, running_total
 from alp_bench.storage.keys import Key
 from alp_gym.support.errors import InputError
 
 if TYPE_CHECKING:
-    from alp_bench.planning.settings import Setting
+    from alp_bench.planning.setting import Setting
 
 FILE_NAME = "episodes.sqlite"
 MIGRATIONS = (
@@ -107,9 +107,10 @@ def _pack(episode: StoredEpisode) -> tuple[bytes, bytes, float, bytes | None]:
     # The curve's steps are small, so their high bytes compress to almost nothing once they are together.
     steps = np.diff(episode.curve, prepend=0).astype("<i4").view(np.uint8).reshape(-1, 4).T
     details = None
-    if episode.sources:
+    if episode.offers and episode.right_labels is not None:
         totals = {name: np.diff(total).tolist() for name, total in episode.totals.items()}
-        details = zlib.compress(json.dumps([episode.sources, totals], separators=(",", ":")).encode(), 9)
+        parts = episode.offers, totals, np.diff(episode.right_labels, prepend=0).tolist()
+        details = zlib.compress(json.dumps(parts, separators=(",", ":")).encode(), 9)
     levels = zlib.compress(episode.levels.tobytes(), 9)
     return levels, zlib.compress(steps.tobytes(), 9), episode.seconds_deciding, details
 
@@ -121,5 +122,6 @@ def _unpack(
     played = np.frombuffer(zlib.decompress(levels), np.uint8), steps.cumsum(dtype=np.int32), seconds
     if details is None:
         return StoredEpisode.of_batches(setting.terms, *played)
-    sources, totals = json.loads(zlib.decompress(details))
-    return StoredEpisode(*played, {name: running_total(each) for name, each in totals.items()}, sources)
+    offers, steps_by_name, right_labels = json.loads(zlib.decompress(details))
+    totals = {name: running_total(each) for name, each in steps_by_name.items()}
+    return StoredEpisode(*played, totals, Offers(*offers), np.cumsum(right_labels))
