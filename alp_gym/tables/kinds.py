@@ -111,7 +111,7 @@ def _is_prose(sample: pd.Series) -> bool:
         np.average([len(_WORD.findall(cell)) for cell in counts.index.tolist()], weights=counts.tolist()),
         len(counts),
     )
-    if sample.str.fullmatch(_ADDRESS).mean() > 0.5 and not _are_file_names(sample):
+    if sample.str.fullmatch(_ADDRESS).mean() > 0.5 and not are_file_names(sample):
         return distinct > max(_FEW_VALUES, len(sample) / 2)
     return bool((words >= 2 and distinct > len(sample) / 2) or (words >= 4 and distinct > _FEW_VALUES))
 
@@ -123,10 +123,10 @@ def _kind_of_words(cells: pd.Series, sample: pd.Series) -> Kind | Literal["id"]:
     if sample.nunique() <= len(sample) / 2 or cells.nunique() < _ID_DISTINCT_SHARE * len(cells):
         return "category"
     are_codes = sample.str.contains("[0-9]").mean() > 0.5 and not _share_words(sample)
-    return "id" if is_named or are_codes or _are_file_names(sample) else "text"
+    return "id" if is_named or are_codes or are_file_names(sample) else "text"
 
 
-def _are_file_names(sample: pd.Series) -> bool:
+def are_file_names(sample: pd.Series) -> bool:
     return bool(sample.str.fullmatch(_FILE_NAME).mean() > 0.9)
 
 
