@@ -1,41 +1,38 @@
-"""Saved policies, which run in NumPy. docs/training.md describes their file."""
+"""Saved policies, which run in NumPy."""
 
 from __future__ import annotations
 
 import dataclasses
-import json
+import math
 import os
 import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 
-from alp_agents.base import best_affordable
-from alp_agents.rl.playing.conditions import TRANSFORMS, Conditions, conditions_of
+from alp_agents.rl.playing.conditions import Conditions
+from alp_agents.rl.playing.inspection import Traces, conditions_of
 from alp_agents.rl.playing.networks import Network, network_from_state
-from alp_agents.rl.playing.observing import ObservingAgent
-from alp_agents.rl.playing.sb3_files import WEIGHTS, read_sb3_zip
-from alp_gym import BEHAVIOUR_VERSION
+from alp_agents.rl.playing.observing import ObservingAgent, Sight, check_same_spaces, explored
+from alp_agents.rl.playing.policy_files import Saved, read_policy, write_policy
+from alp_agents.rl.playing.replay import Wrappers
 from alp_gym.buyer.requester import Requester
-from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES
-from alp_gym.support.atomic import replacing
 from alp_gym.support.errors import InputError
 
-FORMAT_VERSION = 1
-MAX_BYTES = 500_000_000
 SHIPPED = Path(__file__).with_name("policies")
-FEATURES = {"global": list(GLOBAL_FEATURES), "level": list(LEVEL_FEATURES)}
+CHECKED_OBSERVATIONS = 50
 
 
 class Policy(ObservingAgent):
-    """Takes the affordable level with the best score or, unless `deterministic`, draws by softmax.
+    """Takes the open action with the best score or, unless `deterministic`, draws one as its model would.
 
     `training` says how the policy was made, for people to read.
     """
 
-    version = 1
+    version: int | None = 1
 
     def __init__(
         self,
@@ -44,59 +41,81 @@ class Policy(ObservingAgent):
         seed: int = 0,
         deterministic: bool = True,
         training: dict[str, Any] | None = None,
+        wrappers: Wrappers = None,
     ) -> None:
-        super().__init__(seed, conditions.warm_start, has_memory=conditions.stacks_frames)
+        super().__init__(seed, conditions, wrappers)
         self.network = network
-        self.conditions = conditions
         self.deterministic = deterministic
         self.training = training or {}
-
-    @classmethod
-    def of_model(cls, model: Any, env: Any = None, **options: Any) -> Policy:
-        """A copy of an SB3 model's policy as it is now."""
-        state = {name: tensor.cpu().numpy().copy() for name, tensor in model.policy.state_dict().items()}
-        network = network_from_state(type(model.policy).__module__, model.policy_kwargs, state)
-        return cls(network, conditions_of(model, env), **options)
+        if self.wraps:
+            # The user's code can change while the file stays the same.
+            self.version = None
 
     def check_fit(self, requester: Requester) -> None:
-        if self.network.kind != "shared" or self.conditions.transforms:
-            self.conditions.check_fit(requester)
+        if self.network.kind != "shared" or self.conditions.transforms or self.wraps:
+            super().check_fit(requester)
 
-    def act(self, requester: Requester, memory: Any) -> tuple[int, Any]:
-        observation, memory = self.conditions.observe(requester, memory)
-        scores = self.network.scores(observation).astype(np.float64)
-        if not self.deterministic:
-            scores += self.rng(requester).gumbel(size=len(scores))
-        return best_affordable(requester, scores), memory
+    def check_spaces(self, shape: tuple[int, ...] | None, action_space: Any) -> None:
+        if self.network.kind == "mlp":
+            inputs, outputs = self.network.layers[0][0].shape[1], len(self.network.layers[-1][1])
+            given = shape and (math.prod(shape),), action_space
+            check_same_spaces(((inputs,), gymnasium.spaces.Discrete(outputs)), given)
+
+    def predict(self, sight: Sight, state: None) -> tuple[int, None]:
+        scores, exploration = (
+            self.network.scores(sight.observation).astype(np.float64),
+            self.network.exploration,
+        )
+        if not self.deterministic and exploration is None:
+            scores += sight.rng().gumbel(size=len(scores))
+        # Under an action wrapper the masks may be for other actions, so only a model that had them gets them.
+        if self.network.takes_masks or not self.wraps:
+            scores[~np.asarray(sight.masks(), bool)] = -np.inf
+        if not self.deterministic and exploration is not None:
+            return explored(sight.rng(), exploration, len(scores), scores.argmax()), None
+        return int(scores.argmax()), None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        conditions = self.conditions
-        described = {
-            "format_version": FORMAT_VERSION,
-            "behaviour_version": BEHAVIOUR_VERSION,
-            "features": FEATURES,
-            "network": self.network.kind,
-            "activation": self.network.activation,
-            "layers": len(self.network.layers),
-            "deterministic": self.deterministic,
-            "n_levels": conditions.n_levels,
-            "payments": conditions.payments,
-            "warm_start": conditions.warm_start,
-            "transforms": [[type(step).__name__, vars(step)] for step in conditions.transforms],
-            "training": self.training,
-        }
-        arrays: dict[str, Any] = {"description": json.dumps(described)}
-        for index, (weights, biases) in enumerate(self.network.layers):
-            arrays |= {f"weights_{index}": weights, f"biases_{index}": biases}
-        with replacing(Path(path)) as file:
-            np.savez_compressed(file, **arrays)
+        write_policy(Path(path), Saved(self.network, self.conditions, self.deterministic, self.training))
+
+
+def network_of(model: Any) -> Network:
+    """A copy of an SB3 model's network as it is now."""
+    state = {name: tensor.cpu().numpy().copy() for name, tensor in model.policy.state_dict().items()}
+    exploration = getattr(model, "exploration_rate", None)
+    module = type(model.policy).__module__
+    return network_from_state(module, model.policy_kwargs, state, Traces.of_model(model), exploration)
 
 
 def save_policy(
-    model: Any, path: str | os.PathLike[str], env: Any = None, deterministic: bool = True
+    model: Any,
+    path: str | os.PathLike[str],
+    env: Any = None,
+    deterministic: bool = True,
+    wrappers: Wrappers = None,
 ) -> None:
-    """Save an SB3 model's weights with the warm start, normalization and stacking of its environment."""
-    Policy.of_model(model, env, deterministic=deterministic).save(path)
+    """Save an SB3 model's weights with the warm start, normalization and stacking of its environment.
+
+    The file holds only the names of `wrappers`, so `load_policy` needs them again.
+    """
+    network = network_of(model)
+    conditions = conditions_of(model, env, bool(wrappers))
+    _check_copy(network, model)
+    Policy(network, conditions, deterministic=deterministic, wrappers=wrappers).save(path)
+
+
+def _check_copy(network: Network, model: Any) -> None:
+    shape = CHECKED_OBSERVATIONS, *model.observation_space.shape
+    observations = np.random.default_rng(0).random(shape, np.float32)
+    for observation, action in zip(
+        observations, model.predict(observations, deterministic=True)[0], strict=True
+    ):
+        scores = network.scores(observation)
+        if not np.isclose(scores[action], scores.max(), rtol=1e-3, atol=1e-4):
+            raise InputError(
+                "this model does not act as its weights alone would, so it was changed after it was built; "
+                "wrap it in SB3Agent"
+            )
 
 
 def load_policy(
@@ -104,6 +123,7 @@ def load_policy(
     seed: int = 0,
     warm_start: int | None = None,
     deterministic: bool | None = None,
+    wrappers: Wrappers = None,
 ) -> Policy:
     """From a file of `alp-train`, `save_policy` or SB3's `model.save`. Only the last needs PyTorch.
 
@@ -111,7 +131,7 @@ def load_policy(
     default warm start and acts deterministically.
     """
     try:
-        saved = _read(Path(path))
+        saved = read_policy(Path(path), bool(wrappers))
     except InputError as error:
         raise InputError(f"cannot use the policy {path}: {error}") from error
     except (zipfile.BadZipFile, zlib.error, IsADirectoryError, KeyError, TypeError, ValueError) as error:
@@ -124,7 +144,7 @@ def load_policy(
     if warm_start is not None:
         conditions = dataclasses.replace(conditions, warm_start=warm_start)
     deterministic = saved.deterministic if deterministic is None else deterministic
-    return Policy(saved.network, conditions, seed, deterministic, saved.training)
+    return Policy(saved.network, conditions, seed, deterministic, saved.training, wrappers)
 
 
 def shipped_ppo(seed: int = 0) -> Policy:
@@ -133,34 +153,3 @@ def shipped_ppo(seed: int = 0) -> Policy:
 
 def shipped_dqn(seed: int = 0) -> Policy:
     return load_policy(SHIPPED / "dqn.npz", seed)
-
-
-def _read(path: Path) -> Policy:
-    with zipfile.ZipFile(path) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
-            raise InputError(f"it unpacks to {size:,} bytes, and the limit is {MAX_BYTES:,}")
-        if WEIGHTS in archive.namelist():
-            return Policy(*read_sb3_zip(archive))
-    with np.load(path, allow_pickle=False) as arrays:
-        described = json.loads(arrays["description"].item())
-        _check_versions(described)
-        layers = [(arrays[f"weights_{i}"], arrays[f"biases_{i}"]) for i in range(described["layers"])]
-    transforms = [TRANSFORMS[name](**fields) for name, fields in described["transforms"]]
-    return Policy(
-        Network(described["network"], described["activation"], layers),
-        Conditions(described["n_levels"], described["warm_start"], described["payments"], transforms),
-        deterministic=described["deterministic"],
-        training=described["training"],
-    )
-
-
-def _check_versions(described: dict[str, Any]) -> None:
-    if described["format_version"] > FORMAT_VERSION:
-        raise InputError(f"its format {described['format_version']} is newer than this alp-gym; upgrade")
-    if described["behaviour_version"] != BEHAVIOUR_VERSION:
-        raise InputError(
-            f"it was trained on behaviour version {described['behaviour_version']} of the environment, "
-            f"and this is version {BEHAVIOUR_VERSION}; train it again"
-        )
-    if described["features"] != FEATURES:
-        raise InputError("it was trained on an observation with other features; train it again")

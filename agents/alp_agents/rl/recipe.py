@@ -12,7 +12,7 @@ import gymnasium
 import joblib
 
 from alp_agents.rl.learning import defaults
-from alp_agents.rl.policy import FEATURES
+from alp_agents.rl.playing.layouts import MARKET
 from alp_gym import BEHAVIOUR_VERSION, ENV_ID
 from alp_gym.support.checks import one_of, whole_number
 from alp_gym.support.errors import InputError
@@ -66,7 +66,7 @@ class Recipe:
         """As JSON, with a digest for whatever is not a plain value: equal summaries mean equal recipes."""
         hyperparameters = defaults.HYPERPARAMETERS[self.algorithm] | dict(self.hyperparameters)
         settings = vars(self) | {"environments": self.keywords, "hyperparameters": hyperparameters}
-        return _plain(settings | {"version": f"{BEHAVIOUR_VERSION} {joblib.hash(FEATURES)[:8]}"})
+        return _plain(settings | {"version": f"{BEHAVIOUR_VERSION} {joblib.hash(MARKET.features)[:8]}"})
 
 
 def _plain(value: Any, key: str = "") -> Any:

@@ -12,11 +12,13 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
+from gymnasium.utils import RecordConstructorArgs
 from scipy.special import betainc
 
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats
 from alp_gym.observation import Observation
+from alp_gym.support.errors import InputError
 from alp_gym.world.simulation import Simulation
 
 NOISE_EXPONENT = 5
@@ -29,8 +31,16 @@ SCALE = 10.0
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 
 
-class RegretReward(gymnasium.Wrapper[Observation, Any, Observation, Any]):
+class RegretReward(gymnasium.Wrapper[Observation, Any, Observation, Any], RecordConstructorArgs):
     """Replaces the reward by minus the choice's regret, which is 0 for the best buy."""
+
+    def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        if not env.get_wrapper_attr("scenario").terms.whole_batches:
+            raise InputError(
+                "the regret is a formula for the payments of LabelMarket-v0; choose another reward"
+            )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

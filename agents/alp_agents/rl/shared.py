@@ -1,4 +1,4 @@
-"""SB3 policies whose one network scores every level, so that they fit any number of levels."""
+"""SB3 policies whose one network scores every level or source, so that they fit any number of them."""
 
 from __future__ import annotations
 
@@ -11,44 +11,44 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from alp_agents.rl.playing.networks import INPUT_GAIN
-from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES
+from alp_agents.rl.playing.layouts import Layout, layout_of
+from alp_agents.rl.playing.networks import INPUT_GAIN, MASKED_SCORE
+from alp_gym.support.errors import InputError
 
 WIDTH = 64
-UNAFFORDABLE_SCORE = -100.0
 
 
 class LevelNetwork(nn.Module):
     """Encodes each level beside the average level, then scores it against the best of all encodings."""
 
-    def __init__(self) -> None:
+    def __init__(self, layout: Layout, outputs: int) -> None:
         super().__init__()
-        self.encode = nn.Linear(len(GLOBAL_FEATURES) + 2 * len(LEVEL_FEATURES), WIDTH)
+        self.layout = layout
+        self.encode = nn.Linear(len(layout.whole) + 2 * len(layout.block), WIDTH)
         self.compare = nn.Linear(2 * WIDTH, WIDTH)
-        self.score = nn.Linear(WIDTH, 1)
+        self.score = nn.Linear(WIDTH, outputs)
         # A new network likes all levels alike.
         with torch.no_grad():
             self.score.weight *= 0.01
 
     def forward(self, observations: Tensor) -> Tensor:
-        affordable = _levels(observations)[..., LEVEL_FEATURES.index("affordable")] > 0
-        return torch.where(affordable, self.unmasked(observations), UNAFFORDABLE_SCORE)
+        """A score for each action."""
+        is_open = self.layout.split(observations)[1][..., -self.layout.n_rules :] > 0
+        return torch.where(is_open, self.unmasked(observations), MASKED_SCORE).transpose(1, 2).flatten(1)
 
     def unmasked(self, observations: Tensor) -> Tensor:
-        spread = INPUT_GAIN * (observations - 0.5)
-        whole, levels = spread[:, : len(GLOBAL_FEATURES)], _levels(spread)
+        """Observations × levels × outputs."""
+        whole, levels = self.layout.split(INPUT_GAIN * (observations - 0.5))
         encoded = silu(self.encode(_beside(levels, whole, levels.mean(dim=1))))
-        compared = silu(self.compare(_beside(encoded, encoded.amax(dim=1))))
-        return self.score(compared)[..., 0]
+        return self.score(silu(self.compare(_beside(encoded, encoded.amax(dim=1)))))
 
 
 class ActorAndCritic(nn.Module):
     """Stands in for SB3's `MlpExtractor`, but gives the logits and the value themselves."""
 
-    def __init__(self, n_levels: int) -> None:
+    def __init__(self, layout: Layout) -> None:
         super().__init__()
-        self.actor, self.critic = LevelNetwork(), LevelNetwork()
-        self.latent_dim_pi, self.latent_dim_vf = n_levels, 1
+        self.actor, self.critic = LevelNetwork(layout, layout.n_rules), LevelNetwork(layout, 1)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         return self.forward_actor(observations), self.forward_critic(observations)
@@ -57,7 +57,7 @@ class ActorAndCritic(nn.Module):
         return self.actor(observations)
 
     def forward_critic(self, observations: Tensor) -> Tensor:
-        return self.critic.unmasked(observations).sum(dim=1, keepdim=True)
+        return self.critic.unmasked(observations).sum(dim=1)
 
 
 class _SharedActorCritic:
@@ -66,7 +66,7 @@ class _SharedActorCritic:
     value_net: Any
 
     def _build(self: Any, lr_schedule: Any) -> None:
-        self.mlp_extractor = ActorAndCritic(int(self.action_space.n))
+        self.mlp_extractor = ActorAndCritic(_layout(self))
         self.action_net = self.value_net = nn.Identity()
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
 
@@ -84,12 +84,19 @@ class SharedQPolicy(DQNPolicy):
 
     def make_q_net(self) -> QNetwork:
         network: Any = super().make_q_net()
-        network.q_net = LevelNetwork().to(self.device)
+        layout = _layout(self)
+        network.q_net = LevelNetwork(layout, layout.n_rules).to(self.device)
         return network
 
 
-def _levels(observations: Tensor) -> Tensor:
-    return observations[:, len(GLOBAL_FEATURES) :].unflatten(1, (-1, len(LEVEL_FEATURES)))
+def _layout(policy: Any) -> Layout:
+    shape = policy.observation_space.shape
+    if (layout := layout_of(getattr(policy.action_space, "n", 0), shape)) is None:
+        raise InputError(
+            f"the shared network reads the environment's own observation and actions, not the shape {shape} "
+            f"with {policy.action_space}; use MlpPolicy"
+        )
+    return layout
 
 
 def _beside(rows: Tensor, *common: Tensor) -> Tensor:

@@ -20,7 +20,8 @@ from alp_agents.rl.learning import defaults
 from alp_agents.rl.learning.checkpoints import read_checkpoint, restore, save_checkpoint
 from alp_agents.rl.learning.evaluation import FIRST_EVALUATION_SEED, MAX_EPISODES, evaluate
 from alp_agents.rl.learning.models import make_model, vector_env
-from alp_agents.rl.policy import Policy
+from alp_agents.rl.playing.inspection import conditions_of
+from alp_agents.rl.policy import Policy, network_of
 from alp_agents.rl.recipe import Recipe
 from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
@@ -115,7 +116,7 @@ class _Run:
 
     def policy(self, model: Any) -> Policy:
         training = {"recipe": self._recipe, "steps": model.num_timesteps, "evaluations": self._evaluations}
-        return Policy.of_model(model, training=training)
+        return Policy(network_of(model), conditions_of(model, None, False), training=training)
 
     def save(self, model: Any, say: Callable[[str], None]) -> None:
         steps = model.num_timesteps

@@ -3,31 +3,33 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import inspect
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from alp_agents.rl.playing.conditions import conditions_of
-from alp_agents.rl.playing.observing import ObservingAgent
-from alp_gym.buyer.requester import Requester
-from alp_gym.observation import Observation, observe
-from alp_gym.support.checks import whole_number
+from alp_agents.rl.playing.conditions import Conditions
+from alp_agents.rl.playing.inspection import conditions_of
+from alp_agents.rl.playing.observing import ObservingAgent, Sight, check_same_spaces, explored
+from alp_agents.rl.playing.replay import Wrappers
+from alp_gym.observation import Observation
 
 
 class ObservationAgent(ObservingAgent):
-    """A function from an observation to an action."""
+    """A function from an observation to an action, both as the environment and any `wrappers` have them."""
 
-    def __init__(self, function: Callable[[Observation], Any], seed: int = 0, warm_start: int = 0) -> None:
-        super().__init__(seed, warm_start)
+    def __init__(
+        self,
+        function: Callable[[Observation], Any],
+        seed: int = 0,
+        warm_start: int = 0,
+        wrappers: Wrappers = None,
+    ) -> None:
+        super().__init__(seed, Conditions(warm_start=warm_start, wrappers=None if wrappers else ()), wrappers)
         self.function = function
 
-    def act(self, requester: Requester, memory: None) -> tuple[int, None]:
-        action = self.function(observe(requester))
-        if isinstance(action, np.ndarray) and action.size == 1:
-            action = action.item()
-        return whole_number(action, "the function's action", 0, requester.n_levels - 1), None
+    def predict(self, sight: Sight, state: None) -> tuple[Any, None]:
+        return self.function(sight.observation), None
 
 
 class SB3Agent(ObservingAgent):
@@ -35,7 +37,7 @@ class SB3Agent(ObservingAgent):
 
     Normalization, stacked frames and the warm start are read from `env`, the vector environment of
     training, which by default is the model's own. Without one, or with a closed `SubprocVecEnv`, the
-    default warm start is assumed.
+    default warm start is assumed. `wrappers` puts your own Gymnasium wrappers around an environment.
     """
 
     def __init__(
@@ -45,28 +47,34 @@ class SB3Agent(ObservingAgent):
         seed: int = 0,
         warm_start: int | None = None,
         deterministic: bool = True,
+        wrappers: Wrappers = None,
     ) -> None:
-        self.conditions = conditions_of(model, env)
-        is_recurrent = hasattr(model.policy, "lstm_actor")
-        warm_start = self.conditions.warm_start if warm_start is None else warm_start
-        super().__init__(seed, warm_start, has_memory=is_recurrent or self.conditions.stacks_frames)
+        conditions = conditions_of(model, env, bool(wrappers))
+        if warm_start is not None:
+            conditions = dataclasses.replace(conditions, warm_start=warm_start)
+        super().__init__(seed, conditions, wrappers, is_recurrent=hasattr(model.policy, "lstm_actor"))
         # A policy keeps its last distribution, whose tensors cannot be copied after a gradient step.
         distribution = getattr(getattr(model.policy, "action_dist", None), "distribution", None)
         self.policy = copy.deepcopy(model.policy, {id(distribution): None})
         self.deterministic = deterministic
+        self._exploration = getattr(model, "exploration_rate", None)
         self._takes_masks = "action_masks" in inspect.signature(self.policy.predict).parameters
 
-    def check_fit(self, requester: Requester) -> None:
-        self.conditions.check_fit(requester)
+    def check_spaces(self, shape: tuple[int, ...] | None, action_space: Any) -> None:
+        check_same_spaces(
+            (self.policy.observation_space.shape, self.policy.action_space), (shape, action_space)
+        )
 
-    def act(self, requester: Requester, memory: Any) -> tuple[int, Any]:
+    def predict(self, sight: Sight, state: Any) -> tuple[Any, Any]:
         import torch
 
-        frames, state = memory or (None, None)
-        observation, frames = self.conditions.observe(requester, frames)
-        masks = {"action_masks": requester.affordable()} if self._takes_masks else {}
+        masks = {"action_masks": sight.masks()} if self._takes_masks else {}
         with torch.random.fork_rng(enabled=not self.deterministic):
             if not self.deterministic:
-                torch.manual_seed(int(self.rng(requester).integers(2**63)))
-            action, state = self.policy.predict(observation, state, deterministic=self.deterministic, **masks)
-        return int(action.item()), (frames, state)
+                torch.manual_seed(int(sight.rng().integers(2**63)))
+            action, state = self.policy.predict(
+                sight.observation, state, deterministic=self.deterministic, **masks
+            )
+        if not self.deterministic and self._exploration is not None:
+            return explored(sight.rng(), self._exploration, self.policy.action_space.n, action[()]), state
+        return action[()], state

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -23,6 +24,7 @@ from alp_agents.rl.playing.conditions import Stack
 from alp_agents.rl.playing.networks import ACTIVATIONS
 from alp_agents.rl.policy import SHIPPED, load_policy, save_policy
 from alp_agents.rl.shared import SharedMaskablePolicy, SharedPolicy, SharedQPolicy
+from alp_agents.rl.wrapper import SB3Agent
 from alp_gym import InputError
 from alp_gym.observation import GLOBAL_FEATURES, LEVEL_FEATURES, observe
 
@@ -33,6 +35,9 @@ MODELS = {
     "maskable": lambda env: MaskablePPO("MlpPolicy", env),
     "dqn": lambda env: DQN("MlpPolicy", env, buffer_size=10),
     "shared ppo": lambda env: PPO(SharedPolicy, env),
+    "shared, told another activation": lambda env: PPO(
+        SharedPolicy, env, policy_kwargs={"activation_fn": torch.nn.ReLU}
+    ),
     "shared maskable": lambda env: MaskablePPO(SharedMaskablePolicy, env),
     "shared dqn": lambda env: DQN(SharedQPolicy, env, buffer_size=10),
 } | {
@@ -45,6 +50,7 @@ MODELS = {
 
 def assert_same_scores(policy, model):
     observations = np.random.default_rng(0).random((20, *model.observation_space.shape), np.float32)
+    observations[::2] -= 0.3  # As if normalized, which shifts what the shared network masks.
     ours = np.array([policy.network.scores(observation) for observation in observations])
     with torch.no_grad():
         if isinstance(model, DQN):
@@ -126,8 +132,14 @@ def test_sb3_zips_that_cannot_run_are_refused(make_env, tmp_path):
         "wrap it in SB3Agent": RecurrentPPO(
             "MlpLstmPolicy", make_env(), policy_kwargs={"lstm_hidden_size": 4}
         ),
-        "unknown activation 'Softsign'": PPO(
+        "activation <class 'torch.nn.modules.activation.Softsign'>": PPO(
             "MlpPolicy", make_env(), policy_kwargs={"activation_fn": torch.nn.Softsign}
+        ),
+        r"activation functools.partial\(.*ELU.*alpha=2": PPO(
+            "MlpPolicy", make_env(), policy_kwargs={"activation_fn": partial(torch.nn.ELU, alpha=2)}
+        ),
+        "activation <class '.*Tanh'>": PPO(
+            "MlpPolicy", make_env(), policy_kwargs={"activation_fn": type("Tanh", (torch.nn.ReLU,), {})}
         ),
         r"shape \(4,\)": PPO("MlpPolicy", "CartPole-v1"),
         "not payment levels": PPO("MlpPolicy", "Pendulum-v1"),
@@ -159,6 +171,60 @@ def test_a_version_1_file_plays_as_its_model_did():
     policy = load_policy(Path(__file__).with_name("version_1.npz"))
     episode = play(gym.make("LabelMarket-v0", budget=25, warm_start=0), policy, seed=0)
     assert episode.levels.tolist() == [0, 1, 2, 0, 2, 0, 2, 0, 0, 0, 0, 2, 0, 2, 2, 0, 2, 0, 2, 0, 1]
+
+
+def test_a_version_1_file_with_an_ignored_activation_plays_without_it(tmp_path):
+    with np.load(SHIPPED / "ppo.npz") as stored:
+        described = json.loads(stored["description"].item()) | {"activation": "Tanh"}
+        np.savez(tmp_path / "policy.npz", **dict(stored) | {"description": json.dumps(described)})
+    assert load_policy(tmp_path / "policy.npz").network.activation == "SiLU"
+
+
+def test_model_that_was_changed_by_hand_is_not_saved(make_env, scramble, tmp_path):
+    model = scramble(PPO("MlpPolicy", make_env()))
+    model.policy.mlp_extractor.policy_net[1] = torch.nn.Sigmoid()
+    with pytest.raises(InputError, match="changed after it was built"):
+        save_policy(model, tmp_path / "policy")
+
+
+def test_dqn_explores_at_its_own_rate_from_every_source(make_env, scramble, tmp_path):
+    model, env = scramble(DQN("MlpPolicy", make_env(), buffer_size=10)), make_env()
+    model.exploration_rate = 0.6
+    model.save(tmp_path / "model.zip")
+    save_policy(model, tmp_path / "policy")
+    best, _ = model.predict(env.reset(seed=0)[0], deterministic=True)
+    files = [load_policy(path, deterministic=False) for path in tmp_path.iterdir()]
+    draws = [
+        [agent.reset(seed) or agent.choose(env.unwrapped.requester) for seed in range(150)]
+        for agent in (SB3Agent(model, deterministic=False), *files)
+    ]
+    assert draws[0] == draws[1] == draws[2]
+    assert np.mean(draws[0] != best) == pytest.approx(0.6 * 2 / 3, abs=0.1)
+
+
+def test_sb3_zip_knows_its_order_of_prices(make_env, zipped):
+    with pytest.raises(InputError, match=r"as \[0.03, 0.1, 0.2\]"):
+        play(make_env(payments=[0.2, 0.1, 0.03]), make_agent(zipped), 0)
+
+
+@pytest.mark.parametrize("change", [np.sqrt, np.square, lambda seen: seen / 2, lambda seen: 1 - seen])
+def test_sb3_zip_of_changed_observations_is_refused(make_env, change, tmp_path):
+    env = gym.wrappers.TransformObservation(make_env(), change, None)
+    DQN("MlpPolicy", env, buffer_size=10).learn(4).save(tmp_path / "model.zip")
+    with pytest.raises(InputError, match="a wrapper had changed"):
+        load_policy(tmp_path / "model.zip")
+
+
+def test_normalization_is_missed_after_a_model_was_loaded_elsewhere(make_env, tmp_path):
+    path = tmp_path / "model.zip"
+    PPO("MlpPolicy", VecNormalize(DummyVecEnv([make_env])), n_steps=8, batch_size=8).learn(8).save(path)
+    with pytest.raises(InputError, match="normalized observations"):
+        SB3Agent(PPO.load(path), DummyVecEnv([make_env]))
+    moved = PPO.load(path, make_env())
+    moved.save(path)
+    for build in (lambda: SB3Agent(moved), lambda: load_policy(path)):
+        with pytest.raises(InputError, match="trained under VecNormalize"):
+            build()
 
 
 def test_other_files_are_refused(tmp_path):

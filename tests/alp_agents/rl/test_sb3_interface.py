@@ -12,6 +12,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 from alp_agents import make_agent
+from alp_agents.rl.regret import RegretReward
 from alp_agents.rl.wrapper import SB3Agent
 
 
@@ -61,7 +62,7 @@ def test_maskable_ppo_never_picks_what_it_cannot_pay(make_env):
 @pytest.mark.filterwarnings("ignore:.*is set to None")
 def test_minari_records_episodes_that_replay(make_env, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    env, agent = minari.DataCollector(make_env(), record_infos=True), make_agent("uniform")
+    env, agent = minari.DataCollector(RegretReward(make_env()), record_infos=True), make_agent("uniform")
     for _ in range(2):
         env.reset()
         done = False

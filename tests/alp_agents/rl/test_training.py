@@ -13,6 +13,7 @@ from alp_agents.rl import cli, training
 from alp_agents.rl.learning.checkpoints import read_checkpoint, restore
 from alp_agents.rl.learning.evaluation import evaluate
 from alp_agents.rl.learning.models import make_model, vector_env
+from alp_agents.rl.policy import save_policy
 from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.regret import RegretReward
 from alp_agents.rl.training import run_folder, train
@@ -99,8 +100,9 @@ def test_interrupted_run_continues_from_its_checkpoint(recipe, algorithm, tmp_pa
         model = make_model(made, env)
     restore(model, read_checkpoint(run_folder(out) / "checkpoint.pt", made.summary()))
     assert model.policy.optimizer.state
+    save_policy(model, tmp_path / "restored")
     np.testing.assert_array_equal(
-        weights(training.Policy.of_model(model)), weights(make_agent(run_folder(out) / "step-64.npz"))
+        weights(make_agent(tmp_path / "restored")), weights(make_agent(run_folder(out) / "step-64.npz"))
     )
     if algorithm == "dqn":
         assert model.replay_buffer.size() == 32

@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from gymnasium.wrappers import FrameStackObservation, NormalizeObservation
+from gymnasium.wrappers import FrameStackObservation
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
@@ -129,12 +129,6 @@ def test_other_payments_are_refused(make_env, payments, message):
 def test_model_of_another_environment_is_refused(env_id):
     with pytest.raises(InputError, match="another environment"):
         SB3Agent(PPO("MlpPolicy", env_id))
-
-
-def test_wrappers_that_cannot_be_replayed_are_refused(make_env):
-    for env in NormalizeObservation(make_env()), FrameStackObservation(make_env(), 2, padding_type="zero"):
-        with pytest.raises(InputError, match="cannot be replayed"):
-            SB3Agent(PPO("MlpPolicy", env))
 
 
 def test_function_sees_the_observation_and_pays_what_it_can(make_env):

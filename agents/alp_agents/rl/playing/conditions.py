@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
 
+from alp_agents.rl.playing.layouts import Layout
 from alp_gym.buyer.requester import Requester
 from alp_gym.env import LabelMarketEnv
-from alp_gym.observation import Observation, observation_space, observe
+from alp_gym.observation import Observation
 from alp_gym.support.errors import InputError
 
 DEFAULT_WARM_START: int = inspect.signature(LabelMarketEnv).parameters["warm_start"].default
@@ -38,8 +38,8 @@ class Stack:
 
     def __call__(self, observation: Observation, earlier: Observation | None) -> Observation:
         if earlier is None:
-            earlier = np.zeros(self.frames * len(observation), np.float32)
-        return np.concatenate([earlier[len(observation) :], observation])
+            earlier = np.tile(np.zeros_like(observation), self.frames)
+        return np.concatenate([earlier[..., observation.shape[-1] :], observation], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -58,100 +58,70 @@ Transform = Normalize | Stack | StackRows
 TRANSFORMS = {kind.__name__: kind for kind in (Normalize, Stack, StackRows)}
 
 
+class OwnWrapper(NamedTuple):
+    name: str
+    is_needed: bool
+    """False for one that was seen to leave observations and actions alone."""
+
+
 @dataclass(frozen=True)
 class Conditions:
-    """`payments` is None where they are unknown. Each transform is given its own last result."""
+    """None stands for what is unknown. `wrappers` are the user's own, innermost first."""
 
-    n_levels: int
-    warm_start: int = DEFAULT_WARM_START
+    layout: Layout | None = None
+    n_levels: int | None = None
+    warm_start: int = 0
     payments: Sequence[float] | None = None
     transforms: Sequence[Transform] = ()
+    wrappers: Sequence[OwnWrapper] | None = ()
+    fusion: str | None = None
 
     @property
     def stacks_frames(self) -> bool:
         return any(not isinstance(transform, Normalize) for transform in self.transforms)
 
-    def observe(self, requester: Requester, memory: list[Any] | None) -> tuple[Observation, list[Any]]:
-        """What the model would have been shown in training, and the memory for the next call."""
-        observation, results = observe(requester), []
+    @property
+    def needed_wrappers(self) -> list[str]:
+        return [wrapper.name for wrapper in self.wrappers or () if wrapper.is_needed]
+
+    def transform(self, observation: Any, memory: list[Any] | None) -> tuple[Any, list[Any]]:
+        """What the model would have been shown in training, and each transform's result for the next call."""
+        results = []
         for transform, earlier in zip(self.transforms, memory or [None] * len(self.transforms), strict=True):
             observation = transform(observation, earlier)
             results.append(observation)
         return observation, results
 
-    def check_fit(self, requester: Requester) -> None:
-        if requester.n_levels != self.n_levels:
+    def check_levels(self, requester: Requester) -> None:
+        """For a model that knows a level only by its place."""
+        if self.n_levels not in (None, requester.n_levels):
+            kind = "sources" if self.layout and self.layout.chooses_items else "payments"
             raise InputError(
-                f"this policy was trained on {self.n_levels} payments and cannot choose among "
+                f"this policy was trained on {self.n_levels} {kind} and cannot choose among "
                 f"{requester.n_levels}; train one with the same number"
             )
-        if self.payments and np.any(np.argsort(self.payments) != np.argsort(requester.payments)):
+        if self.payments and np.any(np.diff(requester.payments[np.argsort(self.payments)]) < 0):
+            ordered = np.sort(requester.payments)[np.argsort(np.argsort(self.payments))]
             raise InputError(
-                f"this policy was trained on the payments {list(self.payments)}; "
-                f"list {requester.payments.tolist()} in the same order of price"
+                f"this policy needs the same order of price as in its training; list "
+                f"{requester.payments.tolist()} as {ordered.tolist()}"
+            )
+
+    def check_wrappers(self, given: Sequence[str]) -> None:
+        if self.wrappers is None:
+            if not given:
+                raise InputError(f"this policy was trained under wrappers. {HAND_OVER}")
+            return
+        harmless = {wrapper.name for wrapper in self.wrappers} - set(self.needed_wrappers)
+        if [name for name in given if name not in harmless] != self.needed_wrappers:
+            raise InputError(
+                f"this policy was trained under {_listed(self.needed_wrappers)} and was given "
+                f"{_listed(given)}. {HAND_OVER}"
             )
 
 
-def conditions_of(model: Any, env: Any = None) -> Conditions:
-    """Read them from the vector environment that an SB3 model trained on, by default its own."""
-    from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
-
-    env = model.get_env() if env is None else env
-    n_levels = count_levels(vars(model.action_space))
-    if env is None:
-        return conditions_from_shape(n_levels, model.observation_space.shape, model._last_obs)
-    if not isinstance(env, VecEnv):
-        raise InputError(f"env must be the vector environment of training, not a {type(env).__name__}")
-
-    transforms: list[Transform] = []
-    while isinstance(env, VecEnvWrapper):
-        if isinstance(env, VecFrameStack):
-            transforms.insert(0, Stack(env.stacked_obs.n_stack))
-        elif isinstance(env, VecNormalize) and env.norm_obs:
-            statistics: Any = env.obs_rms
-            sd = np.sqrt(statistics.var + env.epsilon)
-            transforms.insert(0, Normalize(statistics.mean.tolist(), sd.tolist(), env.clip_obs))
-        env = env.venv
-    transforms[:0] = _stacking(n_levels, env.observation_space.shape)
-    if getattr(env, "closed", False):
-        # Its processes are gone, and cannot be asked for their settings.
-        return Conditions(n_levels, transforms=transforms)
-    is_padded_otherwise = env.has_attr("padding_type") and env.get_attr("padding_type", 0) != ["reset"]
-    if is_padded_otherwise or env.env_is_wrapped(gymnasium.ObservationWrapper, 0)[0]:
-        raise InputError(
-            "this model's observations went through a wrapper that cannot be replayed; use VecNormalize, "
-            "VecFrameStack or FrameStackObservation at its defaults, or wrap a function in ObservationAgent"
-        )
-    scenario = env.get_attr("scenario", 0)[0]
-    return Conditions(n_levels, scenario.warm_start, scenario.terms.payments, transforms)
+HAND_OVER = "Give the function that wrapped its environment as `wrappers=`"
 
 
-def count_levels(action_space: Mapping[str, Any]) -> int:
-    """From the attributes of a model's action space."""
-    if "n" not in action_space:
-        raise InputError("this model's actions are not payment levels; it was trained on another environment")
-    return int(action_space["n"])
-
-
-def conditions_from_shape(n_levels: int, shape: Sequence[int] | None, last_seen: Any) -> Conditions:
-    """For a model without its environment. `last_seen` is its last observation in training, or None."""
-    transforms = _stacking(n_levels, shape)
-    if last_seen is not None and (np.min(last_seen) < 0 or np.max(last_seen) > 1):
-        raise InputError(
-            "this model was trained on normalized observations, and does not hold their statistics; "
-            "give its VecNormalize as `env` to SB3Agent or to save_policy"
-        )
-    return Conditions(n_levels, transforms=transforms)
-
-
-def _stacking(n_levels: int, shape: Sequence[int] | None) -> list[Transform]:
-    (size,) = observation_space(n_levels).shape
-    match shape:
-        case [length] if length % size == 0:
-            return [] if length == size else [Stack(length // size)]
-        case [frames, length] if length == size:
-            return [StackRows(frames)]
-    raise InputError(
-        f"this model takes observations of shape {shape and tuple(shape)}, but LabelMarket-v0 with "
-        f"{n_levels} payments gives ({size},); it was trained on another environment or another version"
-    )
+def _listed(names: Sequence[str]) -> str:
+    return " inside ".join(names) or "no wrapper"
