@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -16,6 +17,7 @@ from alp_gym.observation import Observation
 from alp_gym.rewards import REWARDS
 from alp_gym.support.checks import one_of, whole_number
 from alp_gym.support.errors import InputError
+from alp_gym.support.keywords import as_json
 from alp_gym.world.simulation import Scenario, Simulation
 
 # Episodes without a seed of their own get one that nobody would choose for testing.
@@ -39,6 +41,15 @@ class LabelEnv(gymnasium.Env[Observation, Any]):
 
     @abstractmethod
     def _observe(self) -> Observation: ...
+
+    @property
+    def spec(self) -> Any:
+        """What `gym.make` was given, in a form that survives JSON."""
+        return vars(self).get("_spec")
+
+    @spec.setter
+    def spec(self, spec: Any) -> None:
+        self._spec = spec and replace(spec, kwargs=as_json(spec.kwargs))
 
     @property
     def simulation(self) -> Simulation:

@@ -12,6 +12,7 @@ from alp_gym.base_env import LabelEnv
 from alp_gym.buyer.terms import Terms
 from alp_gym.datasets import task_or_classes
 from alp_gym.observation import Observation, observation_space, observe
+from alp_gym.support.keywords import reads_json
 from alp_gym.world.crowds.market import MarketCrowd, MarketSupply
 from alp_gym.world.markets import Market
 from alp_gym.world.simulation import Scenario, Simulation
@@ -37,6 +38,7 @@ class LabelMarketEnv(LabelEnv):
     docs/environment.md describes each keyword.
     """
 
+    @reads_json
     def __init__(
         self,
         *,

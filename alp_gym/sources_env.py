@@ -19,6 +19,7 @@ from alp_gym.observation import Observation
 from alp_gym.sources_observation import observation_space, observe
 from alp_gym.support.checks import one_of, whole_number
 from alp_gym.support.errors import InputError
+from alp_gym.support.keywords import reads_json
 from alp_gym.support.money import to_nanos
 from alp_gym.world.crowds.base import Hire
 from alp_gym.world.crowds.market import MarketSupply
@@ -54,6 +55,7 @@ class LabelSourcesEnv(LabelEnv):
 
     reset_options = ("market", "fusion")
 
+    @reads_json
     def __init__(
         self,
         *,
