@@ -11,6 +11,7 @@ import gymnasium
 from alp_gym.base_env import LabelEnv
 from alp_gym.buyer.terms import Terms
 from alp_gym.datasets import task_or_classes
+from alp_gym.datasets.synthetic import generator_of
 from alp_gym.observation import Observation, observation_space, observe
 from alp_gym.support.keywords import reads_json
 from alp_gym.world.crowds.market import MarketCrowd, MarketSupply
@@ -69,7 +70,14 @@ class LabelMarketEnv(LabelEnv):
         )
         terms = replace(terms, n_classes=n_classes)
         scenario = Scenario(
-            task, terms, warm_start, gold_labels, max_holdout, learner, dict(learner_options or {})
+            task,
+            terms,
+            warm_start,
+            gold_labels,
+            max_holdout,
+            learner,
+            dict(learner_options or {}),
+            generator_of(dataset),
         )
         super().__init__(scenario, reward, render_mode)
         self.action_space = gymnasium.spaces.Discrete(len(terms.sources))

@@ -14,6 +14,7 @@ from alp_gym.buyer.fusion import FUSIONS
 from alp_gym.buyer.selection import RULES
 from alp_gym.buyer.terms import MAX_SOURCES, MOST_BATCHES_IN_BUDGET, Source, Terms
 from alp_gym.datasets import RECORDED, task_or_classes
+from alp_gym.datasets.synthetic import generator_of
 from alp_gym.items import Task
 from alp_gym.observation import Observation
 from alp_gym.sources_observation import observation_space, observe
@@ -122,7 +123,14 @@ class LabelSourcesEnv(LabelEnv):
 
         terms = Terms(listed, budget_nanos, n_classes=n_classes, whole_batches=False)
         scenario = Scenario(
-            task, terms, warm_start, gold_labels, max_holdout, learner, dict(learner_options or {})
+            task,
+            terms,
+            warm_start,
+            gold_labels,
+            max_holdout,
+            learner,
+            dict(learner_options or {}),
+            generator_of(dataset),
         )
         super().__init__(scenario, reward, render_mode)
         self.action_space = gymnasium.spaces.Discrete(len(RULES) * len(listed))

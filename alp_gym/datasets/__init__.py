@@ -21,8 +21,8 @@ RECORDED = ("headlines", "babe", "appendicitis", "music")
 
 
 def task_or_classes(dataset: Any, **choices: Any) -> tuple[Task | None, int]:
-    """The task and its number of classes. There is no task for `synthetic` or, say, `synthetic10`."""
-    generated = re.fullmatch(r"synthetic(\d*)", dataset) if isinstance(dataset, str) else None
+    """The task and its number of classes. There is no task for the generated ones, such as `synthetic10`."""
+    generated = re.fullmatch(r"synthetic(?:(\d*)|-rare)", dataset) if isinstance(dataset, str) else None
     if generated is None:
         task = load_task(dataset, **choices)
         return task, task.n_classes

@@ -49,7 +49,7 @@ def read_labeled(dataset: Any, choices: Choices) -> Labeled:
         return _from_file(fetch(dataset).items, replace(choices, target="truth", id_column="id"))
     if isinstance(dataset, str | os.PathLike):
         if not Path(dataset).expanduser().is_file():
-            names = ", ".join((*BUNDLED, "synthetic", *RECORDED))
+            names = ", ".join((*BUNDLED, "synthetic", "synthetic-rare", *RECORDED))
             raise InputError(f"dataset {str(dataset)!r} is not a file, nor one of: {names}")
         return _from_file(dataset, choices)
     if isinstance(dataset, pd.DataFrame):

@@ -11,7 +11,7 @@ from alp_gym.buyer.ledger import Answers, Request
 from alp_gym.buyer.requester import Requester
 from alp_gym.buyer.selection import unlabeled_items
 from alp_gym.buyer.terms import Terms
-from alp_gym.datasets.synthetic import ROWS, synthetic_task
+from alp_gym.datasets.synthetic import ROWS, Generate, synthetic_task
 from alp_gym.items import Task
 from alp_gym.learners import make_learner
 from alp_gym.support.checks import whole_number
@@ -41,6 +41,7 @@ class Scenario:
     max_holdout: int
     learner: Any
     learner_options: dict[str, Any]
+    generate: Generate = synthetic_task
 
     def __post_init__(self) -> None:
         for name, least in {"warm_start": 0, "gold_labels": 0, "max_holdout": 20}.items():
@@ -54,7 +55,7 @@ class Scenario:
         make_learner(self.learner, task.items.take(np.arange(10)), 0, task.n_classes, **self.learner_options)
 
     def task_for(self, seed: int) -> Task:
-        return self.task or synthetic_task(stream(seed, "task"), self.terms.n_classes)
+        return self.task or self.generate(stream(seed, "task"), self.terms.n_classes)
 
     @property
     def most_labels(self) -> int | None:
