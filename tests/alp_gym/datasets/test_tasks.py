@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -141,3 +142,9 @@ def test_the_callers_arrays_are_neither_shared_nor_changed():
 def test_a_mistake_is_named(dataset, options, message):
     with pytest.raises(InputError, match=message):
         load_task(dataset, **options)
+
+
+def test_rare_tasks_have_a_rare_positive_class():
+    scenario = gym.make("LabelMarket-v0", dataset="synthetic-rare").unwrapped.scenario
+    shares = [scenario.task_for(seed).labels.mean() for seed in range(20)]
+    assert 0.02 < min(shares) < 0.07 < 0.15 < max(shares) < 0.33
