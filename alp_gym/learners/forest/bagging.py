@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Items
+from alp_gym.learners.forest.counting import COLUMNS_AT_ONCE
 from alp_gym.learners.forest.learner import ForestLearner
-from alp_gym.learners.forest.splitting import COLUMNS_AT_ONCE
 
 
 class BaggingLearner(ForestLearner):

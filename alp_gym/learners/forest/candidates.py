@@ -29,8 +29,8 @@ class Candidates(NamedTuple):
     edges: NDArray[np.float32]
     """Columns × CODES, rising and padded with infinity: cuts between bins, or the commonest categories."""
     categorical: NDArray[np.bool_]
-    tests: NDArray[np.uint32]
-    """Groups × 2 × lanes: the low and the high half of each test's set of codes."""
+    lanes_left: NDArray[np.uint16]
+    """Groups × CODES: a bit for each of the group's tests that sends the code left."""
 
 
 def fit_candidates(pool: Items, key: int) -> Candidates:
@@ -40,7 +40,7 @@ def fit_candidates(pool: Items, key: int) -> Candidates:
     candidates = Candidates(
         np.full((columns, CODES), np.inf, np.float32),
         np.array(pool.categorical, bool),
-        np.empty((VARIANTS * columns, 2, LANES), np.uint32),
+        np.zeros((VARIANTS * columns, CODES), np.uint16),
     )
     _fit(sample, key, candidates, np.empty(SAMPLE_ITEMS + 1, np.int64))
     return candidates
@@ -76,8 +76,8 @@ def _fit(sample: NDArray[np.float32], key: int, candidates: Candidates, counts: 
                     codes = _category_test(variant, lane, n_edges, has_missing, test_key)
                 else:
                     codes = _threshold_test(variant, lane, n_edges, has_missing)
-                candidates.tests[group, 0, lane] = codes
-                candidates.tests[group, 1, lane] = codes >> 32
+                for code in range(CODES):
+                    candidates.lanes_left[group, code] |= (codes >> code & 1) << lane
 
 
 @part

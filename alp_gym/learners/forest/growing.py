@@ -13,16 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.learners.forest.candidates import VARIANTS
+from alp_gym.learners.forest.counting import Counter
 from alp_gym.learners.forest.hashing import below, derive, top_bits
-from alp_gym.learners.forest.nodes import Node, Nodes, commonest_class, first_class, root
+from alp_gym.learners.forest.nodes import Node, Nodes, commonest_class, first_class, one_row_each, root
 from alp_gym.learners.forest.outcomes import Bits
-from alp_gym.learners.forest.splitting import NO_SPLIT, Splitter, best_test, divide
+from alp_gym.learners.forest.splitting import NO_SPLIT, best_test, divide
 from alp_gym.support.jit import kernel, part, signed
 from alp_gym.support.lanes import LANES, load, store
 
 TEST, LEFT, RIGHT = range(3)
 MAX_DEPTH = 128
-BRANCH_FIELDS = 11
+BRANCH_FIELDS = 12
 
 
 class Trees(NamedTuple):
@@ -61,7 +62,7 @@ def empty_trees(n_trees: int, capacity: int = 0) -> Trees:
 @kernel
 def grow(
     rules: Rules,
-    splitter: Splitter,
+    counter: Counter,
     nodes: Nodes,
     bags: Bits,
     omitted: Bits,
@@ -71,14 +72,14 @@ def grow(
 ) -> None:
     """Fills `trees`, from the rows in `bags` less those `omitted`."""
     n_trees = len(rules.tree_keys)
-    columns = len(splitter.by_group) // VARIANTS
+    columns = len(counter.by_group) // VARIANTS
     for tree in range(n_trees):
         node = root(nodes, bags, tree, omitted)
         branch = Branch(signed(rules.tree_keys[tree]), 0, earlier.starts[tree], earlier.starts[tree + 1])
         # Neighbouring trees share a variant, which keeps its outcomes in the cache.
         first_group = tree * VARIANTS // n_trees * columns
         end = _grow_tree(
-            rules, splitter, nodes, first_group, node, branch, earlier, trees, trees.starts[tree], waiting
+            rules, counter, nodes, first_group, node, branch, earlier, trees, trees.starts[tree], waiting
         )
         trees.starts[tree + 1] = end
 
@@ -86,7 +87,7 @@ def grow(
 @part
 def _grow_tree(
     rules: Rules,
-    splitter: Splitter,
+    counter: Counter,
     nodes: Nodes,
     first_group: int,
     node: Node,
@@ -107,15 +108,17 @@ def _grow_tree(
         else:
             split, at = at, at + 1
             trees.signatures[split] = node.signature
+            if not node.is_by_row and node.weight < counter.by_row_below:
+                node = one_row_each(nodes, node)
             drawn = rules.column_draws[below(branch.key, len(rules.column_draws))]
-            winner = best_test(splitter, nodes, node, drawn, first_group, branch.key & 15)
+            winner = best_test(counter, nodes, node, drawn, first_group, branch.key & 15)
             if winner == NO_SPLIT or not _may_split(rules, node, branch):
                 # As in R, a node that none of its drawn columns divides is a leaf.
                 leaf = ~commonest_class(nodes, node, top_bits(branch.key))
                 _write(trees, split, 0, leaf, leaf)
             else:
                 group = first_group + drawn[winner >> 4]
-                left, right = divide(splitter, nodes, node, group, winner)
+                left, right = divide(counter, nodes, node, group, winner)
                 left_branch, right_branch = _children(branch, earlier)
                 grow_left = _may_split(rules, left, left_branch)
                 left_leaf, right_leaf = (
@@ -185,12 +188,12 @@ def _copy(earlier: Trees, branch: Branch, trees: Trees, at: int) -> int:
 
 @part
 def _push(fields: NDArray[np.int64], node: Node, branch: Branch, parent: int) -> None:
-    fields[0], fields[1], fields[2], fields[3], fields[4], fields[5] = node
-    fields[6], fields[7], fields[8], fields[9] = branch
-    fields[10] = parent
+    fields[0], fields[1], fields[2], fields[3], fields[4], fields[5], fields[6] = node
+    fields[7], fields[8], fields[9], fields[10] = branch
+    fields[11] = parent
 
 
 @part
 def _pop(fields: NDArray[np.int64]) -> tuple[Node, Branch, int]:
-    node = Node(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5])
-    return node, Branch(fields[6], fields[7], fields[8], fields[9]), fields[10]
+    node = Node(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5], fields[6])
+    return node, Branch(fields[7], fields[8], fields[9], fields[10]), fields[11]

@@ -6,7 +6,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from alp_gym.items import Floats, Items, Labels, Rows
 from alp_gym.learners.base import Learner
 from alp_gym.learners.forest.bags import class_digits
 from alp_gym.learners.forest.candidates import fit_candidates
+from alp_gym.learners.forest.counting import COLUMNS_AT_ONCE, new_counter
 from alp_gym.learners.forest.growing import BRANCH_FIELDS, MAX_DEPTH, Rules, Trees, empty_trees, grow
 from alp_gym.learners.forest.hashing import below, derive
 from alp_gym.learners.forest.nodes import new_nodes
@@ -22,11 +23,10 @@ from alp_gym.learners.forest.outcomes import (
     BLOCK_SLOTS,
     WORD_SLOTS,
     Bits,
-    Outcomes,
     blocks_for,
+    outcomes_by_test,
 )
 from alp_gym.learners.forest.sample import Sample
-from alp_gym.learners.forest.splitting import COLUMNS_AT_ONCE, Splitter
 from alp_gym.learners.forest.tally import vote_shares
 from alp_gym.learners.forest.voting import LEAVES, Scratch, new_scratch, revote
 from alp_gym.learners.training_set import TrainingSet
@@ -102,10 +102,15 @@ class ForestLearner(Learner):
         twin._start_afresh()
         return twin
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the earlier forest and the spare room, which are most of the memory."""
+        starts, splits, signatures = self._trees
+        trees = Trees(starts, splits[: starts[-1] + LANES], signatures[: starts[-1] + LANES])
+        return vars(self) | {"_trees": trees, "_earlier": self._no_trees, "_earlier_fit": object()}
+
     def prepare(self, items: Items) -> Prepared:
-        outcomes = Outcomes(self._candidates, blocks_for(len(items)))
-        outcomes.add(items.dense(), np.arange(len(items)))
-        return Prepared(outcomes.by_test, len(items), Ballots(self._blank_votes(outcomes.blocks)))
+        by_test = outcomes_by_test(self._candidates, items)
+        return Prepared(by_test, len(items), Ballots(self._blank_votes(len(by_test))))
 
     def score(self, prepared: Prepared) -> Floats:
         if not self._can_learn:
@@ -182,10 +187,11 @@ class ForestLearner(Learner):
         most_splits = n_trees * (len(sample.slots) + 1) + LANES
         trees = room if len(room.splits) >= most_splits else empty_trees(n_trees, 2 * most_splits)
         nodes = new_nodes(len(sample.slots), sample.words, self.n_classes, MAX_DEPTH)
-        left_weights = aligned_zeros((self.n_classes, self._rules.column_draws.shape[1], LANES), np.int32)
-        splitter = Splitter(sample.outcomes.by_group, left_weights)
+        counter = new_counter(
+            sample.outcomes, len(sample.slots), self.n_classes, self._rules.column_draws.shape[1]
+        )
         waiting = np.empty((MAX_DEPTH + 1, BRANCH_FIELDS), np.int64)
-        grow(self._rules, splitter, nodes, sample.bags, omitted, earlier, trees, waiting)
+        grow(self._rules, counter, nodes, sample.bags, omitted, earlier, trees, waiting)
         return trees
 
 

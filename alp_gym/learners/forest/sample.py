@@ -94,7 +94,7 @@ class Sample:
 
     def _make_room(self, blocks: int) -> None:
         if blocks > self.outcomes.blocks:
-            self.outcomes = self.outcomes.enlarged(max(blocks, self.outcomes.blocks * 3 // 2 + 1))
+            self.outcomes = self.outcomes.enlarged(max(blocks * 9 // 8, self.outcomes.blocks * 3 // 2) + 1)
             words = self.outcomes.blocks * LANES - len(self.bags)
             self.bags = np.concatenate([self.bags, np.zeros((words, *self.bags.shape[1:]), np.uint32)])
             self._label_of_word = np.concatenate([self._label_of_word, np.zeros(words, np.uint8)])

@@ -24,7 +24,7 @@ def vote_shares(ballots: Bits, n_classes: int, bags: Bits = NO_BAGS) -> Floats:
     blocks, n_trees = ballots.shape[:2]
     shares = np.empty((blocks * BLOCK_SLOTS, 1 if n_classes == 2 else n_classes))
     may_vote = np.full((n_trees, LANES), 0xFFFFFFFF, np.uint32)
-    counter = np.empty((n_trees.bit_length(), LANES), np.uint32)
+    counter = np.zeros((n_trees.bit_length(), LANES), np.uint32)
     _tally(ballots, n_classes, bags, may_vote, counter, np.empty((2, BLOCK_SLOTS), np.int32), shares)
     return shares.ravel() if n_classes == 2 else shares
 
@@ -40,18 +40,17 @@ def _tally(
     shares: Floats,
 ) -> None:
     votes, voters = counts[0], counts[1]
-    voters[:] = len(may_vote)
+    for slot in range(0, BLOCK_SLOTS, LANES):
+        store(voters, slot, spread(len(may_vote)))
     for block in range(len(ballots)):
         if len(bags):
             _out_of_bag(bags[block * LANES :], may_vote)
-            counter[:] = 0
             for tree in range(len(may_vote)):
                 _count(counter, load(may_vote, tree * LANES))
             _unpack(counter, voters)
         block_shares = shares[block * BLOCK_SLOTS :]
         for column in range(shares.shape[1]):
             label = column + n_classes - shares.shape[1]
-            counter[:] = 0
             for tree in range(len(may_vote)):
                 _count(counter, _votes_for(label, ballots[block, tree]) & load(may_vote, tree * LANES))
             _unpack(counter, votes)
@@ -69,7 +68,7 @@ def _votes_for(label: int, digits: Bits) -> Any:
 
 @part
 def _out_of_bag(bags: Bits, may_vote: Bits) -> None:
-    for word in range(LANES):
+    for word in range(min(LANES, len(bags))):
         for tree in range(len(may_vote)):
             in_bag = 0
             for plane in range(PLANES):
@@ -88,6 +87,7 @@ def _count(digits: Bits, carry: Any) -> None:
 
 @part
 def _unpack(digits: Bits, counts: NDArray[np.int32]) -> None:
+    """Writes out the counters, and sets them back to 0."""
     for slot in range(0, BLOCK_SLOTS, LANES):
         bits = numbered_from(spread(slot % WORD_SLOTS))
         total = spread(0)
@@ -95,3 +95,5 @@ def _unpack(digits: Bits, counts: NDArray[np.int32]) -> None:
             digit_bits = (spread(digits[digit, slot // WORD_SLOTS]) >> bits) & spread(1)
             total = total | (digit_bits << spread(digit))
         store(counts, slot, total)
+    for digit in range(len(digits)):
+        store(digits, digit * LANES, spread(0))

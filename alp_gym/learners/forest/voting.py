@@ -125,9 +125,13 @@ def _evaluate(splits: NDArray[np.int32], outcomes: Bits, votes: Bits) -> None:
         left_at = (LEAVES + left + (split if left > 0 else 0)) * width
         right_at = (LEAVES + right + (split if right > 0 else 0)) * width
         goes_left = load(outcomes, splits[at, TEST] * LANES)
-        for digit in range(0, width, LANES):
+        digit = 0
+        while True:  # Quicker than a range, for the one digit of two classes.
             chosen = _select(goes_left, load(votes, left_at + digit), load(votes, right_at + digit))
             store(votes, (LEAVES + split) * width + digit, chosen)
+            digit += LANES
+            if digit == width:
+                break
 
 
 @part

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from alp_gym.datasets import load_task
 from alp_gym.items import Items
-from alp_gym.learners.forest import BaggingLearner, ForestLearner
+from alp_gym.learners.forest import BaggingLearner, ForestLearner, counting
 from alp_gym.learners.forest.growing import LEFT, RIGHT, TEST
 from alp_gym.support.metrics import auc
 
@@ -82,7 +82,7 @@ def walk(forest, tree, row):
             code = 63
         elif candidates.categorical[column] and value not in edges:
             code = 62
-        goes_left = int(candidates.tests[group, code // 32, lane]) >> (code % 32) & 1
+        goes_left = int(candidates.lanes_left[group, code]) >> lane & 1
         child = trees.splits[at, LEFT if goes_left else RIGHT]
         if child < 0:
             return ~child
@@ -159,7 +159,7 @@ def test_a_tree_on_one_coarse_column_is_scikit_learns():
     reference = DecisionTreeClassifier().fit(values, labels, sample_weight=weights)
     np.testing.assert_array_equal(scores(forest, items), reference.predict(values))
     lane = forest._trees.splits[0, TEST] % 16
-    assert int(forest._candidates.tests[0, 0, lane]).bit_count() - 0.5 == reference.tree_.threshold[0]
+    assert (forest._candidates.lanes_left[0, :32] >> lane & 1).sum() - 0.5 == reference.tree_.threshold[0]
 
 
 def test_bootstrap_weights_are_poisson():
@@ -191,6 +191,25 @@ def test_scores_are_even_until_both_classes_are_seen():
     items, labels = messy_task(4, 100)
     forest = fitted(items, np.flatnonzero(labels), labels)
     assert set(scores(forest, items)) == set(forest.held_out_scores()) == {0.5}
+
+
+@pytest.mark.parametrize("limit", ["CACHED_CELLS", "SHORT_SUMS_BELOW_ROWS"])
+def test_the_ways_of_counting_for_large_tables_give_the_same_forest(limit, monkeypatch):
+    items, labels = messy_task(8, 4000, 9)
+    labels = labels + 2 * (items.values[:, 2] > 0)
+    usual = scores(fitted(items, np.arange(4000), labels, n_classes=4, trees=8), items)
+    monkeypatch.setattr(counting, limit, 0)
+    np.testing.assert_array_equal(
+        scores(fitted(items, np.arange(4000), labels, n_classes=4, trees=8), items), usual
+    )
+
+
+def test_a_node_of_more_than_16_bits_of_weight_is_split_rightly():
+    values = np.random.default_rng(0).integers(8, size=(150_000, 1)).astype(np.float32)
+    items, labels = Items(values, np.array([False])), (values[:, 0] > 5).astype(np.uint8)
+    forest = fitted(items, np.arange(150_000), labels, trees=1)
+    assert forest._trees.starts[-1] == 1
+    np.testing.assert_array_equal(scores(forest, items), labels)
 
 
 def test_a_copy_goes_its_own_way():
@@ -258,7 +277,7 @@ def test_a_tree_of_many_classes_splits_as_scikit_learns(seed):
     reference = DecisionTreeClassifier().fit(values, labels, sample_weight=bootstrap_weights(forest)[0])
     np.testing.assert_array_equal(scores(forest, items).argmax(axis=1), reference.predict(values))
     lane = forest._trees.splits[0, TEST] % 16
-    assert int(forest._candidates.tests[0, 0, lane]).bit_count() - 0.5 == reference.tree_.threshold[0]
+    assert (forest._candidates.lanes_left[0, :32] >> lane & 1).sum() - 0.5 == reference.tree_.threshold[0]
 
 
 def test_trees_thin_a_row_by_its_weight_and_draw_its_class_from_its_soft_label():
