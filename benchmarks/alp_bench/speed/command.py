@@ -15,6 +15,9 @@ SECTIONS = {
     "min-pay": "steps",
     "decision": "steps",
     "reset": "steps",
+    "changed-labels": "learners",
+    "learners": "learners",
+    "processors": "processors",
     "vector": "throughput",
     "settings": "throughput",
     "ppo": "throughput",
@@ -22,7 +25,7 @@ SECTIONS = {
     "memory": "processes",
     "scale": "processes",
 }
-QUICK_SECTIONS = [name for name in SECTIONS if name not in ("ppo", "memory", "scale")]
+QUICK_SECTIONS = [name for name in SECTIONS if name not in ("processors", "ppo", "memory", "scale")]
 
 
 def speed(
@@ -31,7 +34,7 @@ def speed(
     ] = ",".join(QUICK_SECTIONS),
     datasets: Annotated[
         str, typer.Option(help="Bundled sets, separated by commas.")
-    ] = "spam,mushroom,pendigits",
+    ] = "spam,mushroom,pendigits,pendigits10",
     table: Annotated[
         list[Path] | None, typer.Option(help="Also time this table, whose last column is the target.")
     ] = None,

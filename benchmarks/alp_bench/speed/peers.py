@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import roc_auc_score
 
-from alp_bench.speed.timing import seconds
-from alp_gym.items import Labels, Rows
+from alp_bench.speed.timing import cpu_seconds
+from alp_gym.items import Floats, Labels, Rows
+from alp_gym.support.metrics import auc
 
 RANGER = """
 if (!requireNamespace("ranger", quietly = TRUE)) quit()
@@ -24,12 +24,13 @@ test <- as.matrix(read.csv(arguments[2], header = FALSE))
 refit <- function(size) {
   forest <- ranger::ranger(x = train[1:size, -1], y = factor(train[1:size, 1]), num.trees = 100,
                            probability = TRUE, min.node.size = 1, oob.error = FALSE, num.threads = 1)
-  ranks <- rank(predict(forest, test[, -1], num.threads = 1)$predictions[, 1])
-  sum(ranks[test[, 1] == 1])
+  scores <- predict(forest, test[, -1], num.threads = 1)$predictions
+  for (class in if (ncol(scores) > 2) seq_len(ncol(scores)) else 1)
+    sum(rank(scores[, class])[test[, 1] == class])
 }
 sizes <- as.integer(arguments[-(1:2)])
 invisible(refit(max(sizes)))
-cat(system.time(for (size in sizes) refit(size))[["elapsed"]] / length(sizes))
+cat(sum(system.time(for (size in sizes) refit(size))[c("user.self", "sys.self")]) / length(sizes))
 """
 
 
@@ -41,16 +42,22 @@ class Split:
     train_labels: Labels
     test: np.ndarray
     test_labels: Labels
+    weights: Floats | None = None
 
 
 def scikit_learn_seconds(split: Split, sizes: Rows) -> float:
     """The mean time of a refit over these numbers of labels."""
 
     def refit(size: int) -> None:
-        forest = RandomForestClassifier(100, n_jobs=1).fit(split.train[:size], split.train_labels[:size])
-        roc_auc_score(split.test_labels, forest.predict_proba(split.test)[:, -1])
+        weights = None if split.weights is None else split.weights[:size]
+        forest = RandomForestClassifier(100, n_jobs=1).fit(
+            split.train[:size], split.train_labels[:size], weights
+        )
+        scores = np.zeros((len(split.test), split.test_labels.max() + 1))
+        scores[:, forest.classes_] = forest.predict_proba(split.test)
+        auc(split.test_labels, scores[:, 1] if scores.shape[1] == 2 else scores)
 
-    return float(np.mean([seconds(partial(refit, size)) for size in sizes]))
+    return float(np.mean([cpu_seconds(partial(refit, size)) for size in sizes]))
 
 
 def ranger_seconds(split: Split, sizes: Rows) -> float | None:

@@ -52,10 +52,10 @@ for labels in (7_000, 70_000):
     while env.unwrapped.requester.n_labels < labels:
         env.unwrapped.simulation.buy_batch(0)
     env.step(0)
-    started = time.perf_counter()
+    started = time.process_time()
     for _ in range(10):
         env.step(0)
-    steps.append((time.perf_counter() - started) / 10)
+    steps.append((time.process_time() - started) / 10)
 print([*steps, peak_megabytes()])
 """
 N_LOG_N_GROWTH = 12.6
@@ -63,35 +63,35 @@ N_LOG_N_GROWTH = 12.6
 
 def startup(workload: Workload) -> Iterator[str]:
     """Start-up"""
-    yield f"import alp_gym, beyond Gymnasium   {statistics.median(_run(IMPORT) for _ in range(5)):.3f} s"
+    yield f"import alp_gym, beyond Gymnasium   {statistics.median(run(IMPORT) for _ in range(5)):.3f} s"
     for command, module in COMMANDS.items():
         arguments = [sys.executable, "-c", f"from {module} import main; main()", "--help"]
         took = seconds(lambda: subprocess.check_output(arguments), 5)  # noqa: B023
         yield f"{command + ' --help':35}{took:.2f} s"
-    yield f"first step, cache warm             {seconds(lambda: _run(FIRST_STEP), 3):.2f} s"
+    yield f"first step, cache warm             {seconds(lambda: run(FIRST_STEP), 3):.2f} s"
     with tempfile.TemporaryDirectory() as folder:
         settings = _unwritable_install(Path(folder))
-        cold, again = (seconds(lambda: _run(FIRST_STEP, folder=folder, **settings)) for _ in range(2))
+        cold, again = (seconds(lambda: run(FIRST_STEP, folder=folder, **settings)) for _ in range(2))
     yield f"first step, cold and read-only     {cold:.2f} s, and {again:.2f} s the next time"
 
 
 def memory(workload: Workload) -> Iterator[str]:
     """Peak memory of a process that plays uniform episodes"""
-    for index, name in enumerate(workload.bundled):
+    for index, name in enumerate(workload.paper):
         episodes = 20 if index else 1000
-        early, late, cheap = _run(PEAK_MEGABYTES + MEMORY, name, episodes)
+        early, late, cheap = run(PEAK_MEGABYTES + MEMORY, name, episodes)
         yield f"{name:18}{early} MB after {episodes // 10}, {late} after {episodes}, {cheap} with min-pay"
 
 
 def scale(workload: Workload) -> Iterator[str]:
     """A step on 500,000 rows with a $1,500 budget, at 7,000 and at 70,000 labels"""
     for columns in (50, 1000):
-        small, large, megabytes = _run(PEAK_MEGABYTES + SCALE, columns)
+        small, large, megabytes = run(PEAK_MEGABYTES + SCALE, columns)
         growth = f"{large / small:.1f} × (n log n: {N_LOG_N_GROWTH} ×)"
         yield f"{columns:4} columns  {1000 * small:.0f} ms, {1000 * large:.0f} ms = {growth}   {megabytes} MB"
 
 
-def _run(program: str, *arguments: object, folder: str | None = None, **variables: str) -> Any:
+def run(program: str, *arguments: object, folder: str | None = None, **variables: str) -> Any:
     command = [sys.executable, "-c", program, *map(str, arguments)]
     return json.loads(subprocess.check_output(command, cwd=folder, env=os.environ | variables))
 

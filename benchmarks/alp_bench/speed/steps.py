@@ -9,9 +9,8 @@ import gymnasium
 import numpy as np
 
 from alp_agents import make_agent
-from alp_agents.episode import play
 from alp_bench.speed.peers import Split, ranger_seconds, scikit_learn_seconds
-from alp_bench.speed.timing import Workload, seconds
+from alp_bench.speed.timing import Workload, cpu_seconds, evenly, line, seconds, step_seconds
 from alp_gym import ENV_ID
 from alp_gym.items import Rows, Task
 
@@ -24,7 +23,7 @@ def episodes(workload: Workload) -> Iterator[str]:
     for name, task in workload.tasks.items():
         ours, split, sizes = _episode(task, "uniform", 5, workload.peer_fits)
         peers = {"scikit-learn": scikit_learn_seconds(split, sizes), "ranger": ranger_seconds(split, sizes)}
-        yield _line(name, ours, peers)
+        yield line(name, ours, peers)
 
 
 def min_pay(workload: Workload) -> Iterator[str]:
@@ -32,12 +31,12 @@ def min_pay(workload: Workload) -> Iterator[str]:
     for name, task in workload.tasks.items():
         ours, split, sizes = _episode(task, "min-pay", 1, max(1, workload.peer_fits // 3))
         peers = {"scikit-learn": scikit_learn_seconds(split, sizes)}
-        yield f"{_line(name, ours, peers)}   up to {len(split.train):,} labels"
+        yield f"{line(name, ours, peers)}   up to {len(split.train):,} labels"
 
 
 def decision(workload: Workload) -> Iterator[str]:
     """One decision at 700 labels: alp-mtr against the same 992 fits, then the quick agents"""
-    for name in workload.bundled:
+    for name in workload.paper:
         yield from _decisions(name, workload.peer_fits)
 
 
@@ -45,8 +44,8 @@ def reset(workload: Workload) -> Iterator[str]:
     """A reset, with its warm start, against the mean step of a uniform episode"""
     for name, task in workload.tasks.items():
         env = gymnasium.make(ENV_ID, dataset=task)
-        step, _ = _step_seconds(env, "uniform", 3)
-        took = seconds(env.reset, 21)
+        step, _ = step_seconds(env, "uniform", 3)
+        took = cpu_seconds(env.reset, 21)
         yield f"{name:18}{1000 * took:8.2f} ms   {took / step:.1f} steps"
 
 
@@ -64,7 +63,7 @@ def _decisions(name: str, peer_fits: int) -> Iterator[str]:
     split = Split(values[fold:], labels[fold:], values[:fold], labels[:fold])
     peer = DECISION_FITS * scikit_learn_seconds(split, np.full(peer_fits, len(labels) - fold - 10))
     one, two = decide("alp-mtr"), decide("alp-mtr", threads=2)
-    yield f"{_line(name, one, {'scikit-learn': peer})}   two threads {one / two:.2f} × one"
+    yield f"{line(name, one, {'scikit-learn': peer})}   two threads {one / two:.2f} × one"
     yield " " * 18 + "   ".join(
         f"{agent} {1000 * decide(agent):.2f} ms" for agent in ("alp-mtr-fast", "alp-bayes")
     )
@@ -73,22 +72,8 @@ def _decisions(name: str, peer_fits: int) -> Iterator[str]:
 def _episode(task: Task, agent: str, repeats: int, peer_fits: int) -> tuple[float, Split, Rows]:
     """Our time per step; and that episode's labels, with evenly spread sizes, for the peers."""
     env: Any = gymnasium.make(ENV_ID, dataset=task, market="concave")
-    step, sizes = _step_seconds(env, agent, repeats)
+    step, sizes = step_seconds(env, agent, repeats)
     requester, holdout = env.unwrapped.requester, env.unwrapped.simulation.holdout.rows
     train = requester.items.dense(requester.rows)
     split = Split(train, requester.labels, task.items.dense(holdout), task.labels[holdout])
-    return step, split, sizes[((np.arange(peer_fits) + 0.5) * len(sizes) / peer_fits).astype(int)]
-
-
-def _step_seconds(env: gymnasium.Env[Any, Any], name: str, repeats: int) -> tuple[float, Rows]:
-    agent = make_agent(name)
-    sizes = play(env, agent, 0).n_labels
-    return seconds(lambda: play(env, agent, 0), repeats) / len(sizes), sizes
-
-
-def _line(name: str, ours: float, peers: dict[str, Any]) -> str:
-    compared = (
-        f"{peer} not installed" if took is None else f"{peer} {1000 * took:6.0f} ms = {took / ours:4.0f} ×"
-        for peer, took in peers.items()
-    )
-    return f"{name:18}{1000 * ours:8.2f} ms   {'   '.join(compared)}"
+    return step, split, evenly(sizes, peer_fits)

@@ -12,11 +12,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from alp_bench.speed.timing import Workload, seconds
+from alp_bench.speed.timing import Workload, cpu_seconds, seconds
 from alp_gym import ENV_ID
 from alp_gym.support.commands import import_extra
 
 STEPS = 2000
+ENVIRONMENTS, VECTOR_STEPS = 16, 250
 SETTINGS: list[dict[str, Any]] = [
     {},
     {"learner_options": {"trees": 25}, "max_holdout": 512},
@@ -26,16 +27,10 @@ SETTINGS: list[dict[str, Any]] = [
 
 
 def vector(workload: Workload) -> Iterator[str]:
-    """make_vec, with random actions"""
-    for name in workload.bundled:
-        sync, one, two = (
-            _steps_per_second(workers, mode, dataset=name)
-            for workers, mode in ((1, "sync"), (1, "async"), (2, "async"))
-        )
-        yield (
-            f"{name:18}in process {sync:5.0f} steps/s   one worker {one:5.0f}   "
-            f"two workers {two:5.0f} = {two / one:.2f} × one"
-        )
+    """make_vec with 16 environments and random actions"""
+    for name in workload.paper:
+        sync, parallel = (_steps_per_second(mode, dataset=name) for mode in ("sync", "async"))
+        yield f"{name:18}sync {sync:5.0f} steps/s   async {parallel:5.0f} = {parallel / sync:.2f} ×"
 
 
 def settings(workload: Workload) -> Iterator[str]:
@@ -49,7 +44,7 @@ def settings(workload: Workload) -> Iterator[str]:
                 if env.step(action)[2]:
                     env.reset()
 
-        yield f"{STEPS / seconds(run, 3):6.0f} steps/s   {keywords or 'defaults'}"
+        yield f"{STEPS / cpu_seconds(run, 3):6.0f} steps/s   {keywords or 'defaults'}"
 
 
 def ppo(workload: Workload) -> Iterator[str]:
@@ -66,10 +61,10 @@ def ppo(workload: Workload) -> Iterator[str]:
     yield f"{(longer - short) / (train(longer) - train(short)):6.0f} steps/s"
 
 
-def _steps_per_second(workers: int, mode: str, **keywords: Any) -> float:
-    envs = gymnasium.make_vec(ENV_ID, workers, vectorization_mode=mode, **keywords)
+def _steps_per_second(mode: str, **keywords: Any) -> float:
+    envs = gymnasium.make_vec(ENV_ID, ENVIRONMENTS, vectorization_mode=mode, **keywords)
     envs.reset(seed=0)
-    actions = np.random.default_rng(0).integers(3, size=(STEPS, workers))
+    actions = np.random.default_rng(0).integers(3, size=(VECTOR_STEPS, ENVIRONMENTS))
     envs.step(actions[0])
     took = seconds(lambda: [envs.step(action) for action in actions])
     envs.close()
