@@ -6,16 +6,15 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from alp_gym.items import Items
+from alp_gym.items import MAX_CLASSES, Items
 from alp_gym.learners.base import Learner
-from alp_gym.learners.training_set import MAX_CLASSES
 from alp_gym.support.checks import number_between, whole_number
 from alp_gym.support.errors import InputError
 
 __all__ = ["LEARNERS", "LEARNER_VERSIONS", "Learner", "learner_name", "make_learner", "noisy_label_learner"]
 
 LEARNERS = ("auto", "forest", "svm", "bagging", "linear")
-LEARNER_VERSIONS: dict[str, int] = {"forest": 1, "linear": 2, "svm": 2, "bagging": 2, "scikit": 1}
+LEARNER_VERSIONS: dict[str, int] = {"forest": 1, "linear": 2, "svm": 2, "bagging": 2, "scikit": 2}
 """A version rises when the learner's two-class episodes change. "scikit" is the adapter of users' own."""
 _TREE_OPTIONS = {"trees", "min_rows"}
 LEAST_C = 1e-12

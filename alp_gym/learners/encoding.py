@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import Normalizer, OneHotEncoder
+from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder
 
 from alp_gym.items import LARGEST, Floats, Items
 from alp_gym.learners.text import Text
@@ -23,8 +23,10 @@ _ONE_HOT_CATEGORIES = 100
 class Encoder:
     """Numbers with their gaps filled, then one-hot categories, then TF-IDF of the text."""
 
-    def __init__(self, *, scale: Scale = "none", dense: bool = False, keep_missing: bool = False) -> None:
-        self._scale, self._dense, self._keep_missing = scale, dense, keep_missing
+    def __init__(
+        self, *, scale: Scale = "none", dense: bool = False, keep_missing: bool = False, one_hot: bool = True
+    ) -> None:
+        self._scale, self._dense, self._keep_missing, self._one_hot = scale, dense, keep_missing, one_hot
         self._parts: list[Any] = []
 
     def fit_transform(self, pool: Items) -> Any:
@@ -34,7 +36,7 @@ class Encoder:
         elif not pool.categorical.all():
             self._parts.append(_Numbers(self._scale, self._keep_missing))
         if pool.categorical.any():
-            self._parts.append(_Categories())
+            self._parts.append(_Categories() if self._one_hot else _CategoryNumbers())
         if pool.has_text:
             self._parts.append(Text(DENSE_COLUMNS if self._dense else None))
         return self._join([part.fit_transform(pool) for part in self._parts])
@@ -102,6 +104,18 @@ class _SparseNumbers:
         numbers.data[infinite] = np.sign(numbers.data[infinite]) * self._highest
         np.nan_to_num(numbers.data, copy=False)
         return numbers
+
+
+class _CategoryNumbers:
+    """Each category's number among the pool's, or -1 if the pool lacks it. Missing is a category too."""
+
+    def fit_transform(self, pool: Items) -> Floats:
+        self._ordinal = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+        self._ordinal.fit(np.nan_to_num(pool.values[:, pool.categorical], nan=-1))
+        return self.transform(pool)
+
+    def transform(self, items: Items) -> Floats:
+        return self._ordinal.transform(np.nan_to_num(items.values[:, items.categorical], nan=-1))
 
 
 class _Categories:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
@@ -17,13 +19,13 @@ from sklearn.utils import get_tags
 from alp_gym.items import Items
 from alp_gym.learners import LEAST_C, check_options
 from alp_gym.learners.encoding import Encoder
+from alp_gym.learners.new_categories import accept_new_categories
 from alp_gym.learners.scikit import ScikitLearner
 from alp_gym.learners.svm import RadialSVC
 from alp_gym.support.checks import number_between, one_of
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream
 
-_SCORERS = ("predict_proba", "decision_function")
 INPUTS = ("numbers", "frame", "text")
 _TAKE_FRAMES = (ColumnTransformer, FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 
@@ -71,7 +73,7 @@ def estimator_learner(
     check_options(options, estimator.get_params(), name)
     estimator = clone(estimator.set_params(**options))
     _seed(estimator, seed)
-    _accept_new_categories(estimator)
+    accept_new_categories(estimator)
     return ScikitLearner(items, seed, n_classes, estimator, encoder)
 
 
@@ -110,9 +112,6 @@ def _checked_clone(learner: Any) -> Any:
         raise InputError(f"learner must be an instance: write {learner.__name__}(), with the brackets")
     if not (hasattr(learner, "fit") and hasattr(learner, "get_params")):
         raise InputError(f"learner must be a name or a scikit-learn classifier, not {learner!r}")
-    # Ask the class, since some estimators (stacking) show these methods only once fitted.
-    if not any(hasattr(owner, name) for owner in (learner, type(learner)) for name in _SCORERS):
-        raise InputError(f"{type(learner).__name__} has neither predict_proba nor decision_function")
     return clone(learner)
 
 
@@ -140,15 +139,30 @@ def _input_of(step: Any, items: Items) -> str:
     return "numbers"
 
 
+def _names_columns(option: str, value: Any) -> bool:
+    """Whether this part or option of an estimator refers to the user's own columns."""
+    if isinstance(value, ColumnTransformer):
+        return any(
+            callable(picked) or any(isinstance(each, str) for each in np.ravel(np.array(picked, object)))
+            for *_, picked in value.transformers
+        )
+    if option.endswith(("categorical_features", "cat_features")):
+        return value is not None and not isinstance(value, str)
+    return option.endswith("monotonic_cst") and isinstance(value, dict)
+
+
 def _encoder_for(estimator: Any, items: Items, form: str | None) -> Encoder | _Raw:
     steps = _entry_steps(estimator)
-    form = form or max((_input_of(step, items) for step in steps), key=INPUTS.index)
+    least = "frame" if any(starmap(_names_columns, estimator.get_params().items())) else "numbers"
+    form = form or max(least, *(_input_of(step, items) for step in steps), key=INPUTS.index)
     if form not in INPUTS:
         raise InputError(f"input must be one of {', '.join(INPUTS)}, not {form!r}")
     if form != "numbers":
         return _Raw(form)
     if not isinstance(estimator, BaseEstimator):
         return Encoder(dense=True)
+    if all(isinstance(step, CategoricalNB) for step in steps):
+        return Encoder(dense=True, one_hot=False)
     # A scaler lets NaN through to a step that may refuse it, and refuses sparse input though tagged for it.
     centres = any(
         getattr(step, "with_mean", False) or getattr(step, "with_centering", False) for step in steps
@@ -168,12 +182,3 @@ def _seed(estimator: Any, seed: int) -> None:
             estimator.set_params(**{name: int(generator.integers(2**31))})
         elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
             value.random_state = int(generator.integers(2**31))
-
-
-def _accept_new_categories(estimator: Any) -> None:
-    """The first few labeled items never cover every category."""
-    for step in estimator.get_params().values():
-        if isinstance(step, OneHotEncoder) and step.handle_unknown == "error":
-            step.set_params(handle_unknown="ignore")
-        elif isinstance(step, OrdinalEncoder) and step.handle_unknown == "error":
-            step.set_params(handle_unknown="use_encoded_value", unknown_value=-1)

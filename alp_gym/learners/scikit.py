@@ -10,16 +10,19 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.utils import check_array
 
 from alp_gym.items import Floats, Items, Labels, Rows
 from alp_gym.learners.base import Learner
 from alp_gym.learners.encoded_pool import EncodedPool
 from alp_gym.learners.examples import Examples, drawn_examples, weight_keyword, weighted_examples
 from alp_gym.learners.training_set import TrainingSet
+from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream
 
 _ENOUGH_ROWS = 500
 _ENOUGH_PER_CLASS = 25
+_TRIAL_ROWS = 100
 
 
 class ScikitLearner(Learner):
@@ -31,6 +34,7 @@ class ScikitLearner(Learner):
         self.n_classes, self._estimator, self._encoder = n_classes, estimator, encoder
         self._pool = EncodedPool(items, encoder, seed)
         self._numbers = stream(seed, "learner draws").random((len(items), 2))
+        self._check_scores()
         self._weight_keyword = weight_keyword(estimator)
         self._fit(TrainingSet.empty(n_classes))
 
@@ -65,6 +69,18 @@ class ScikitLearner(Learner):
             scores[index] = self._scores(model, scored)
         return scores
 
+    def _check_scores(self) -> None:
+        estimator = self._estimator
+        if not _has_scores(estimator) and _has_scores(type(estimator)):
+            # Some, such as stacking, show these methods only once fitted.
+            rows = np.resize(self._pool.sample, _TRIAL_ROWS)
+            estimator = clone(estimator).fit(self._pool.features(rows), np.arange(_TRIAL_ROWS) % 2)
+        if not _has_scores(estimator):
+            raise InputError(
+                f"{type(estimator).__name__} has neither predict_proba nor decision_function, so it gives no "
+                'scores to rank items by. A voting ensemble needs voting="soft"'
+            )
+
     def _fit(self, training: TrainingSet) -> None:
         self._pool.encode(training.rows)
         self._model, self._training = self._train(self._examples(training)), training
@@ -79,7 +95,7 @@ class ScikitLearner(Learner):
 
     def _out_of_bag(self) -> Floats:
         rows, example_rows = self._training.rows, self._examples(self._training).rows
-        features = self._pool.features(rows).astype(np.float32)
+        features = check_array(self._pool.features(rows), "csr", dtype=np.float32, ensure_all_finite=False)
         votes, voters = np.zeros((len(rows), self.n_classes)), np.zeros((len(rows), 1))
         for tree, drawn in zip(self._model.estimators_, self._model.estimators_samples_, strict=True):
             unseen = ~np.isin(rows, example_rows[drawn])[:, None]
@@ -122,15 +138,18 @@ class ScikitLearner(Learner):
     def _fit_and_try(self, examples: Examples) -> Any:
         model = self._fit_clone(examples)
         # Nearest neighbours only count their rows now.
-        self._scores(model, self._pool.features(examples.rows[:1]))
+        self._scores(model, self._pool.features(np.resize(examples.rows, _ENOUGH_PER_CLASS)))
         return model
 
     def _scores(self, model: Any, features: Any) -> Floats:
         if model is None or not features.shape[0]:
             return self._even_scores(features.shape[0])
         probabilities = _probabilities(model, features)
-        if np.isnan(probabilities).any():
-            raise ValueError(f"{type(model).__name__} gave NaN as a score")
+        is_blank = ~(probabilities.sum(axis=1) > 0)
+        if is_blank.all() and len(is_blank) >= _ENOUGH_PER_CLASS:
+            raise ValueError(f"{type(model).__name__} gave NaN as every score")
+        # Label propagation, for one, has nothing to say about an item that is far from all others.
+        probabilities[is_blank] = 1 / probabilities.shape[1]
         if self.n_classes == 2:
             return probabilities[:, 1]
         scores = np.zeros((len(probabilities), self.n_classes))
@@ -138,10 +157,14 @@ class ScikitLearner(Learner):
         return scores
 
 
+def _has_scores(estimator: Any) -> bool:
+    return hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+
+
 def _probabilities(model: Any, features: Any) -> Floats:
     """A column for each class that the model has seen."""
     if hasattr(model, "predict_proba"):
-        return np.asarray(model.predict_proba(features), np.float64)
+        return np.array(model.predict_proba(features), np.float64)
     margins = np.asarray(model.decision_function(features), np.float64).reshape(features.shape[0], -1)
     if margins.shape[1] > 1:
         return softmax(margins, axis=1)

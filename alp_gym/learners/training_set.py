@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from alp_gym.items import Floats, Labels, Rows
 
-MAX_CLASSES = 100
 _SUM_TOLERANCE = 1e-4
 
 

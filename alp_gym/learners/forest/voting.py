@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from alp_gym.items import MAX_CLASSES
 from alp_gym.learners.forest.growing import LEFT, MAX_DEPTH, RIGHT, TEST, Trees
 from alp_gym.learners.forest.outcomes import Bits
-from alp_gym.learners.training_set import MAX_CLASSES
 from alp_gym.support.jit import kernel, part, signed, unsigned
 from alp_gym.support.lanes import LANES, aligned_zeros, any_bit, load, spread, store
 
