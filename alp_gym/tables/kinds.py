@@ -19,6 +19,7 @@ from alp_gym.tables.quantities import is_flag, notation_of, units_in
 from alp_gym.tables.times import is_date
 
 _FEW_VALUES = 20
+_MOST_UNITS = 6
 _FIGURE = r"(?:^|[^\w]|usd|eur|gbp|chf)[0-9]|^[+-]?inf"
 _VECTOR = r"\[[0-9e.,+\s-]+\]"
 _WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
@@ -93,13 +94,8 @@ def _refuse_mixed_units(cells: pd.Series, sample: pd.Series) -> None:
     units = units_in(sample)
     # Seats and flats, such as 12A, have a letter but no unit.
     is_code = units.index.str.fullmatch("[a-z]").all() and "a" in units
-    if (
-        len(units) > 1
-        and not is_code
-        and units.sum() >= 0.9 * len(sample)
-        and sample.nunique() > max(_FEW_VALUES, len(sample) / 2)
-        and len(units) <= 6
-    ):
+    are_amounts = 1 < len(units) <= _MOST_UNITS and units.sum() >= 0.9 * len(sample) and not is_code
+    if are_amounts and sample.nunique() > max(_FEW_VALUES, len(sample) / 2):
         text = tidy_cells(cells)
         is_other = (text != "").to_numpy(bool) & ~notation_of(sample).fits(text)
         raise cell_error(cells, is_other, f"is not in {units.index[0]!r}, the column's commonest unit")
@@ -107,12 +103,10 @@ def _refuse_mixed_units(cells: pd.Series, sample: pd.Series) -> None:
 
 def _is_prose(sample: pd.Series) -> bool:
     counts = sample.value_counts()
-    words, distinct = (
-        np.average([len(_WORD.findall(cell)) for cell in counts.index.tolist()], weights=counts.tolist()),
-        len(counts),
-    )
+    distinct = len(counts)
     if sample.str.fullmatch(_ADDRESS).mean() > 0.5 and not are_file_names(sample):
         return distinct > max(_FEW_VALUES, len(sample) / 2)
+    words = np.average([len(_WORD.findall(cell)) for cell in counts.index.tolist()], weights=counts.tolist())
     return bool((words >= 2 and distinct > len(sample) / 2) or (words >= 4 and distinct > _FEW_VALUES))
 
 
