@@ -1,9 +1,11 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= $(PYTHON)
+NEWEST_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 PINS := pyproject.toml constraints.txt
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint wheel
+.PHONY: demo test lint wheel versions
 
 demo: .venv/has-rl
 	$(BIN)/alp-train ppo --steps 40000 --out runs/demo/my-ppo.npz --overwrite
@@ -20,6 +22,10 @@ lint: .venv/has-all
 
 wheel: .venv/has-all
 	scripts/check_install.sh $(PYTHON)
+
+versions:
+	scripts/check_versions.sh lowest $(OLDEST_PYTHON)
+	scripts/check_versions.sh newest $(NEWEST_PYTHON)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
