@@ -14,7 +14,8 @@ from alp_gym.support.errors import InputError
 from alp_gym.tables.limits import check_shape
 from alp_gym.tables.names import name_key
 
-_SPACE = re.compile(r"\s*")
+# JSON has no line break inside a string, so this matches only between two documents.
+_END_OF_LINE = re.compile(r"}(?=[ \t]*[\r\n]\s*{)")
 
 
 def read_nested(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
@@ -23,7 +24,9 @@ def read_nested(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
     try:
         frame = _flattened(_frame(_records(_documents(content.decode("utf-8-sig")), keys)), keys)
     except json.JSONDecodeError as error:
-        raise InputError(f"line {error.lineno}, character {error.colno} is not JSON: {error.msg}") from None
+        raise InputError(
+            f"line {error.lineno - 1}, character {error.colno} is not JSON: {error.msg}"
+        ) from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply") from None
     frame.index = pd.RangeIndex(1, 1 + len(frame))
@@ -31,11 +34,9 @@ def read_nested(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
 
 
 def _documents(text: str) -> list[Any]:
-    """Every value in the text, so that one reader serves both formats whatever the file's ending."""
-    decode, documents, position = json.JSONDecoder().raw_decode, [], 0
-    while (space := _SPACE.match(text, position)) and space.end() < len(text):
-        document, position = decode(text, space.end())
-        documents.append(document)
+    """The one value in JSON, or all those in JSON Lines, whatever the file's ending."""
+    # Read as one list, the lines share their keys. The bracket's own line keeps errors' columns right.
+    documents: list[Any] = json.loads(f"[\n{_END_OF_LINE.sub('},', text)}]")
     if not documents:
         raise InputError("the file is empty")
     return documents
