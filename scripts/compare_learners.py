@@ -1,7 +1,7 @@
 """Measure the built-in learners' holdout AUC, for the tables in docs/learners.md.
 
-The text tasks are pairs of topics from Debian's `fortunes`. `--embeddings` needs
-`pip install onnxruntime "tokenizers<1" huggingface-hub`, and downloads all-MiniLM-L6-v2.
+The text tasks are pairs of topics from Debian's `fortunes`. `--embeddings` needs the extra `embed`,
+and downloads all-MiniLM-L6-v2.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from alp_gym.datasets import PAPER_TASKS, load_task
 from alp_gym.items import Task
 from alp_gym.learners import make_learner, noisy_label_learner
 from alp_gym.support.seeding import FIRST_TEST_SEED
+from alp_gym.tables.embedding import embed_texts, pin_model
 
 FORTUNES = Path("/usr/share/games/fortunes")
 TOPICS = [("computers", "politics"), ("science", "work"), ("literature", "perl")]
@@ -33,26 +34,6 @@ def fortunes(topics: tuple[str, str]) -> tuple[list[str], list[str]]:
     files = {topic: (FORTUNES / topic).read_text(encoding="utf-8").split("\n%\n") for topic in topics}
     pairs = [(text, topic) for topic, texts in files.items() for text in texts if text.strip()]
     return [text for text, _ in pairs], [topic for _, topic in pairs]
-
-
-def embed(texts: list[str]) -> np.ndarray:
-    from huggingface_hub import hf_hub_download
-    from onnxruntime import InferenceSession, SessionOptions
-    from tokenizers import Tokenizer
-
-    repository = "Xenova/all-MiniLM-L6-v2"
-    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(128)
-    options = SessionOptions()
-    options.intra_op_num_threads = 1
-    model = InferenceSession(hf_hub_download(repository, "onnx/model.onnx"), options)
-    vectors = []
-    for text in texts:
-        ids = np.array([tokenizer.encode(text).ids])
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        vectors.append(model.run(None, inputs)[0][0].mean(axis=0))
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def mean_auc(
@@ -83,7 +64,7 @@ def main() -> None:
         name = "/".join(topics)
         task = tasks[f"text, {name}"] = load_task((texts, classes))
         if arguments.embeddings:
-            tasks[f"embeddings, {name}"] = load_task((embed(texts), classes))
+            tasks[f"embeddings, {name}"] = load_task((embed_texts(texts, pin_model(True)), classes))
         for n_labels, quality in [(200, 1.0), (800, 1.0), (800, 0.75)]:
             aucs = [mean_auc(task, learner, {}, n_labels, quality, seeds) for learner in ("auto", REFERENCE)]
             print(name, n_labels, quality, *(f"{auc:.3f}" for auc in aucs), sep=" | ", flush=True)
