@@ -27,6 +27,7 @@ KINDS = (*get_args(Kind), "id")
 MAX_CLASSES = 100
 LARGEST = np.float32(1e38)
 """Stands for infinity in `Items.values`, so that sums of two values stay finite."""
+_NUMBER_TYPES = ("bool", "int8", "int16", "int32", "int64", "uint", "float")
 
 
 def check_kinds(kinds: Any) -> dict[Any, Any]:
@@ -59,6 +60,10 @@ class Column:
     """For vectors that the table did not hold: the name of the text column that they were made from."""
     model: str = ""
     """The model that made those vectors, with its version."""
+    dtype: str = field(default="", compare=False)
+    """The column's type in pandas, by which a user's pipeline may pick it."""
+    order: tuple[int, ...] = field(default=(), compare=False)
+    """For an ordered categorical: the codes, from the lowest category to the highest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +114,20 @@ class Items:
         values = self.dense().astype(np.float64)
         if not self.columns:
             return pd.DataFrame(values)
-        return pd.DataFrame({column.name: self._cells(column, values) for column in self.columns})
+        return pd.DataFrame({column.name: self._typed_cells(column, values) for column in self.columns})
+
+    def _typed_cells(self, column: Column, values: Floats) -> Any:
+        import pandas as pd
+
+        cells = self._cells(column, values)
+        if column.kind == "category" and column.dtype == "category":
+            categories = [column.categories[code] for code in column.order] or column.categories
+            return pd.Categorical(cells, categories, ordered=bool(column.order))
+        if column.kind in ("category", "text") and column.dtype in ("object", "string"):
+            return pd.Series(cells, dtype=column.dtype)
+        if column.kind in ("category", "number") and column.dtype.lower().startswith(_NUMBER_TYPES):
+            return pd.Series(cells).astype(column.dtype)
+        return cells
 
     def _cells(self, column: Column, values: Floats) -> Any:
         if column.name in self.originals:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,16 @@ def items_from_frame(
         )
         warnings.warn(message, IdColumnWarning, stacklevel=2)
     features = {name: feature for name, feature in features.items() if name not in ids}
-    return _assemble(features | _embedded(features, embed) if embed else features, len(frame))
+    items = _assemble(features | _embedded(features, embed) if embed else features, len(frame))
+    dtypes = frame.dtypes.to_dict()
+    return replace(items, columns=tuple(_typed(each, dtypes.get(each.name, "")) for each in items.columns))
+
+
+def _typed(column: Column, dtype: Any) -> Column:
+    if column.kind == "category" and getattr(dtype, "ordered", False):
+        codes = read_categories(dtype.categories.to_series(), column.categories).numbers
+        column = replace(column, order=tuple(pd.unique(codes[codes >= 0].astype(int)).tolist()))
+    return replace(column, dtype=str(dtype))
 
 
 def items_like(frame: pd.DataFrame, columns: Iterable[Column], sparse: bool = False) -> Items:
