@@ -1,133 +1,137 @@
-"""The simulations in docs/campaigns.md.
+"""The figures of docs/campaign-measurements.md.
 
-A campaign's batch is one action repeated in the environment (a test holds it to that), so these runs
-need no files. They use the campaign's own batch sizes, final model and advice, and its default learner.
+Each is from real campaigns in a temporary folder. Their pool, crowd and holdout are those of an episode of
+`LabelSources-v0` with the same seed.
 """
 
+import json
+import tempfile
+import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
 from itertools import product
+from pathlib import Path
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 import typer
+from sklearn.metrics import roc_auc_score
 
 from alp_agents import make_agent
-from alp_agents.campaign import schedule
-from alp_agents.campaign.reporting.final_model import FinalModel, label_quality
-from alp_agents.campaign.reporting.progress import measure_progress
-from alp_bench.analysis.measures import cost_saving, counted
-from alp_bench.analysis.statistics import CURVE_RESAMPLES, mean_estimate, percentile_estimate, resample_counts
-from alp_bench.storage.episodes import grid
-from alp_gym.buyer.ledger import Answers
-from alp_gym.datasets import PAPER_TASKS, load_task
-from alp_gym.learners import make_learner, noisy_label_learner
+from alp_agents.campaign import Campaign
+from alp_agents.episode import play
+from alp_gym.buyer.ledger import Request
+from alp_gym.datasets import PAPER_TASKS, RECORDED
+from alp_gym.learners import make_learner
 from alp_gym.support.seeding import FIRST_TEST_SEED
-from alp_gym.world.holdout import Holdout
-from alp_gym.world.simulation import Simulation, learner_seed
 
 MARKETS = ("asymptotic", "concave", "fixed", "random")
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
-@cache
-def scenario_env(dataset: str, target: str | None, market: str, budget: float, gold: int) -> gym.Env:
-    learner, options = noisy_label_learner(load_task(dataset, target=target).items)
-    keywords = {"learner": learner, "learner_options": options, "gold_labels": gold, "max_holdout": 3000}
-    return gym.make(
-        "LabelMarket-v0",
-        dataset=dataset,
-        target=target,
-        market=market,
-        budget=budget,
-        warm_start=0,
-        **keywords,
-    )
+class Trial:
+    """A campaign, and the hidden side of an episode to answer it."""
+
+    def __init__(self, keywords: dict[str, Any], seed: int, n_gold: int = 0, **options: Any) -> None:
+        self.env = gym.make("LabelSources-v0", max_holdout=3000, **keywords)
+        self.env.reset(seed=seed)
+        self.simulation = simulation = self.env.get_wrapper_attr("simulation")
+        requester, task = simulation.requester, self.env.get_wrapper_attr("scenario").task_for(seed)
+        self.holdout = task.items.take(simulation.holdout.rows)
+        self.truth = task.labels[simulation.holdout.rows]
+        self.names = [source.name for source in requester.sources]
+        sources = [
+            {"source": s.name, "price": s.price, "max_answers": s.max_answers, "trusted": s.trusted}
+            for s in requester.sources
+        ]
+        options |= {"payments": requester.payments} if "market" in keywords else {"sources": sources}
+        if n_gold:
+            options["gold"] = pd.DataFrame({"id": range(n_gold), "label": simulation.crowd.truth[:n_gold]})
+        self._folder = tempfile.TemporaryDirectory()
+        self.campaign = Campaign.start(
+            self._folder.name,
+            requester.items.frame().rename_axis("id").reset_index(),
+            classes=range(task.n_classes),
+            budget=requester.budget,
+            kinds={str(column.name): column.kind for column in requester.items.columns},
+            seed=seed,
+            keep_order=True,
+            **options,
+        )
+
+    def rounds(self) -> Iterator[None]:
+        """Buys a batch each time. A task for which no answer was recorded is cancelled."""
+        requester = self.simulation.requester
+        while batch := self.campaign.next():
+            source, rows = self.names.index(batch.source), batch.items["id"].to_numpy(int)
+            if len(answered := rows[requester.open_to(source)[rows]]):
+                self.simulation.buy(Request(source, answered))
+                _, answers, _ = requester.ledger.purchase(requester.ledger.n_purchases - 1)
+                workers = np.where(answers.workers < 0, "", answers.workers.astype(str))
+                table = pd.DataFrame({"id": answers.items, "label": answers.labels, "worker": workers})
+                self.campaign.add(table, batch=batch.number)
+            if len(answered) < len(rows):
+                self.campaign.cancel()
+            yield
+
+    def finish(self) -> "Trial":
+        list(self.rounds())
+        return self
+
+    def auc(self) -> float:
+        return self.auc_of(self.campaign.model().predict_proba(self.holdout.frame()))
+
+    def auc_of(self, scores: np.ndarray) -> float:
+        scores = scores[:, 1] if scores.shape[1:] == (2,) else scores
+        return float(roc_auc_score(self.truth, scores, multi_class="ovr"))
 
 
-@dataclass
-class Run:
-    dataset: str
-    market: str
-    seed: int
-    agent: str = "alp-bayes"
-    grows: bool = True
-    budget: float = 150
-    gold: int = 0
-    gold_share: float = 0
-    target: str | None = None
-
-    def __post_init__(self) -> None:
-        env = scenario_env(self.dataset, self.target, self.market, self.budget, self.gold)
-        env.reset(seed=self.seed)
-        self.simulation: Simulation = env.get_wrapper_attr("simulation")
-        self.requester = self.simulation.requester
-        self.rounds = 0
-
-    def batches(self) -> Iterator[int]:
-        """Buys a batch each time it is resumed, after yielding what the spend will then be."""
-        requester, agent, size = self.requester, make_agent(self.agent, self.seed), 0
-        while requester.affordable().any():
-            level = agent.choose(requester)
-            cost = requester.terms.batch_nanos(level)
-            affordable = (requester.terms.budget_nanos - requester.spent_nanos) // cost
-            in_reach = 10 * min(affordable, requester.pool_left // 10)
-            bought = int(requester.labels_per_level()[level])
-            size = schedule.batch_size(self.rounds, in_reach, size, bought) if self.grows else 10
-            yield requester.spent_nanos + size // 10 * cost
-            for _ in range(size // 10):
-                if requester.affordable()[level]:  # Gold checks may have used the last of the money.
-                    self.simulation.buy_batch(level)
-                    self._check_with_gold(level)
-            self.rounds += 1
-
-    def curve(self) -> Iterator[float]:
-        """At each spend of the benchmark's grid, the AUC of the last model that cost no more."""
-        batches = self.batches()
-        upcoming, auc, scored = next(batches), 0.5, 0
-        for spend in grid(self.requester.terms):
-            while upcoming <= spend:
-                upcoming = next(batches, np.inf)
-            if scored != self.rounds:
-                auc, scored = self.simulation.holdout.auc(self.requester.model), self.rounds
-            yield auc
-
-    def final_model(self) -> FinalModel:
-        items = self.requester.items
-        learner, options = noisy_label_learner(items)
-        return FinalModel(self.requester, make_learner(learner, items, learner_seed(self.seed), **options))
-
-    def true_auc(self, model: FinalModel) -> float:
-        # The simulation's own holdout is prepared for the requester's learner, and for no other.
-        task = load_task(self.dataset, target=self.target)
-        return Holdout(task, self.simulation.holdout.rows, model.learner).auc(model.learner)
-
-    def _check_with_gold(self, level: int) -> None:
-        requester, count = self.requester, round(10 * self.gold_share)
-        cost_nanos = count * requester.terms.item_nanos(level)
-        if count and requester.spent_nanos + cost_nanos <= requester.terms.budget_nanos:
-            rng = np.random.default_rng([self.seed, len(requester.purchases)])
-            rows = rng.choice(self.gold, count, replace=False)
-            is_wrong = rng.random(count) > self.simulation.crowd.quality(requester.share_spent)[level]
-            requester.record(level, Answers(rows, requester.labels[rows] ^ is_wrong), cost_nanos)
-
-
-def over_settings(
-    measure: Callable[[str, str, int], list[dict]], seeds: int, first_seed: int
-) -> pd.DataFrame:
-    rows = [
-        {"dataset": dataset, "market": market, "seed": seed} | row
-        for dataset, market, seed in product(PAPER_TASKS, MARKETS, range(first_seed, first_seed + seeds))
-        for row in measure(dataset, market, seed)
-    ]
-    return pd.DataFrame(rows)
+def collect(measure: Callable[..., list[dict]], jobs: list[tuple], store: Path | None) -> pd.DataFrame:
+    """With a `store`, an interrupted run continues."""
+    done = dict(map(json.loads, store.read_text().splitlines())) if store and store.exists() else {}
+    for job in jobs:
+        if repr(job) not in done:
+            done[repr(job)] = measure(*job)
+            if store:
+                with store.open("a") as file:
+                    print(json.dumps([repr(job), done[repr(job)]]), file=file)
+    return pd.DataFrame([row | {"job": repr(job)} for job in jobs for row in done[repr(job)]])
 
 
 def with_interval(values: pd.Series) -> str:
-    mean, _, high = mean_estimate(values.to_numpy(float))
-    return f"{mean:+.4f} ± {high - mean:.4f}"
+    from scipy.stats import t
+
+    return f"{values.mean():+.4f} ± {t.ppf(0.975, len(values) - 1) * values.sem():.4f}"
+
+
+def against_the_environment(setting: str, keywords: dict[str, Any], seed: int) -> list[dict]:
+    trial = Trial(keywords, seed).finish()
+    accounts = trial.campaign.accounts()
+    learner = {"learner": accounts.setup.learner, "learner_options": accounts.setup.learner_options}
+    same, usual = (
+        play(
+            gym.make("LabelSources-v0", max_holdout=3000, **keywords, **each), make_agent("alp-select"), seed
+        )
+        for each in (learner, {})
+    )
+    auc = trial.auc()
+    gains = {"over the same learner": auc - same.auc[-1], "over its own learner": auc - usual.auc[-1]}
+    return [{"setting": setting, "AUC": auc, "rounds": len(accounts.posted_batches), **gains}]
+
+
+def show_comparison(frame: pd.DataFrame) -> None:
+    gains = dict.fromkeys(["over the same learner", "over its own learner"], with_interval)
+    print(
+        frame.groupby("setting").agg({"AUC": "mean", "rounds": ["min", "max"], **gains}).round(4).to_string()
+    )
+
+
+@app.command()
+def recorded(seeds: int = 10, first_seed: int = FIRST_TEST_SEED, store: Path | None = None) -> None:
+    """Campaigns on the recorded answers, with a person carrying every batch, against `alp-select`."""
+    jobs = [(name, {"dataset": name}, first_seed + n) for n, name in product(range(seeds), RECORDED)]
+    show_comparison(collect(against_the_environment, jobs, store))
 
 
 @app.command()
@@ -135,115 +139,137 @@ def growth(
     budget: float = 150,
     table: str | None = None,
     target: str | None = None,
-    seeds: int = 20,
+    seeds: int = 3,
     first_seed: int = FIRST_TEST_SEED,
+    store: Path | None = None,
 ) -> None:
-    """What growing batches cost in savings over `uniform` with batches of 10."""
-    arms = {
-        "uniform": ("uniform", False),
-        "batches of 10": ("alp-bayes", False),
-        "growing": ("alp-bayes", True),
-    }
-    counts = np.vstack([np.ones(seeds), resample_counts(seeds, CURVE_RESAMPLES)])
-    savings, rows = [], []
-    for dataset, market in product([table] if table else PAPER_TASKS, MARKETS):
-        curves = {}
-        for arm, (agent, grows) in arms.items():
-            runs = [
-                Run(dataset, market, first_seed + i, agent, grows, budget, target=target)
-                for i in range(seeds)
-            ]
-            each = np.array([list(run.curve()) for run in runs])
-            curves[arm], rounds = counts @ each, [run.rounds for run in runs]
-            saving = cost_saving(curves[arm][0], curves["uniform"][0])
-            rows.append((dataset, market, arm, float(saving), each[:, -1].mean(), min(rounds), max(rounds)))
-        savings.append([counted(cost_saving(curves[arm], curves["uniform"])) for arm in list(arms)[1:]])
-    frame = pd.DataFrame(rows, columns=["dataset", "market", "arm", "saving", "final AUC", "fewest", "most"])
-    print(frame.pivot(index=["dataset", "market"], columns="arm", values="saving").round(2))
-    print(frame.groupby("arm").agg({"final AUC": "mean", "fewest": "min", "most": "max"}).round(4))
-    small, growing = np.mean(savings, axis=0)
-    for name, means in (("batches of 10", small), ("growing", growing), ("difference", growing - small)):
-        print(
-            "mean saving, {}: {:.0%} ({:.0%} to {:.0%})".format(
-                name, *percentile_estimate(means[0], means[1:])
-            )
+    """What growing batches cost, against the small steps of `alp-select`, with payments as the sources."""
+    jobs = [
+        (name, {"dataset": name, "target": target, "market": market, "budget": budget}, first_seed + n)
+        for n, name, market in product(range(seeds), [table] if table else PAPER_TASKS, MARKETS)
+    ]
+    show_comparison(collect(against_the_environment, jobs, store))
+
+
+@app.command()
+def dropping(seeds: int = 2, first_seed: int = FIRST_TEST_SEED, store: Path | None = None) -> None:
+    """The final model's gain in AUC over a model of the plain majorities, which weighs all labels alike."""
+
+    def measure(agent: str, dataset: str, market: str, seed: int) -> list[dict]:
+        trial = Trial({"dataset": dataset, "market": market}, seed, agent=agent).finish()
+        setup, voting = trial.campaign.accounts().setup, trial.campaign.export().dropna(subset="majority")
+        learner = make_learner(setup.learner, trial.simulation.requester.items, seed, **setup.learner_options)
+        learner.fit(voting["id"].to_numpy(int), voting["majority"].to_numpy(int))
+        return [
+            {
+                "agent": agent,
+                "gain": trial.auc() - trial.auc_of(learner.score(learner.prepare(trial.holdout))),
+            }
+        ]
+
+    jobs = product(("alp-select", "uniform"), PAPER_TASKS, MARKETS, range(first_seed, first_seed + seeds))
+    print(collect(measure, list(jobs), store).groupby("agent")["gain"].agg(["size", with_interval, "min"]))
+
+
+@app.command()
+def gold(seeds: int = 2, first_seed: int = FIRST_TEST_SEED, store: Path | None = None) -> None:
+    """What 50 gold labels add to the final model's AUC."""
+
+    def measure(dataset: str, market: str, seed: int) -> list[dict]:
+        keywords = {"dataset": dataset, "market": market}
+        none, given, mixed = (
+            Trial(keywords, seed, count, gold_share=share).finish().auc()
+            for count, share in ((0, 0), (50, 0), (50, 0.2))
         )
+        return [{"gold": given - none, "with gold_share=0.2": mixed - none}]
+
+    jobs = list(product(PAPER_TASKS, MARKETS, range(first_seed, first_seed + seeds)))
+    print(collect(measure, jobs, store).drop(columns="job").apply(with_interval))
+
+
+def advice_settings(seed: int) -> dict[str, dict[str, Any]]:
+    """Campaigns that go on gaining, and campaigns that are soon flat."""
+    rng = np.random.default_rng(seed)
+    budget = float(rng.choice([50, 150, 500]))
+
+    def gaussian(rows: int, columns: int, share: float, distance: float) -> tuple[np.ndarray, np.ndarray]:
+        labels = rng.random(rows) < share
+        return rng.normal(size=(rows, columns)) + labels[:, None] * distance / np.sqrt(columns), labels
+
+    def crowd(accuracy: float) -> list[dict[str, Any]]:
+        return [{"source": "crowd", "price": 0.05, "kind": "crowd", "accuracy": accuracy}]
+
+    return {
+        **{name: {"dataset": name, "market": MARKETS[seed % 4], "budget": budget} for name in PAPER_TASKS},
+        "generated task and sources": {"dataset": "synthetic", "budget": budget},
+        "30 weak features": {"dataset": gaussian(8000, 30, 0.5, 2), "sources": crowd(0.8), "budget": budget},
+        "a class of 1%": {
+            "dataset": gaussian(15_000, 8, 0.01, 2.5),
+            "sources": crowd(0.97),
+            "budget": budget,
+        },
+        **{name: {"dataset": name} for name in RECORDED},
+    }
 
 
 @app.command()
-def dropping(seeds: int = 20, first_seed: int = FIRST_TEST_SEED) -> None:
-    """The final model's gain in AUC over a model of all the labels."""
+def advice(seeds: int = 10, first_seed: int = FIRST_TEST_SEED, store: Path | None = None) -> None:
+    """The status after every round, against what the campaign then gained."""
 
-    def measure(dataset: str, market: str, seed: int) -> list[dict]:
-        rows = []
-        for agent in ("alp-bayes", "uniform"):
-            run = Run(dataset, market, seed, agent)
-            list(run.batches())
-            model, before = run.final_model(), run.simulation.holdout.auc(run.requester.model)
-            gain = run.true_auc(model) - before
-            rows.append({"agent": agent, "all": before, "gain": gain, "dropped": 1 - model.kept.mean()})
-        return rows
+    def measure(setting: str, seed: int) -> list[dict]:
+        trial, rows = Trial(advice_settings(seed)[setting], seed), []
+        for _ in trial.rounds():
+            status = trial.campaign.status()
+            row = {"setting": setting, "spent": status.money.spent, "stop": status.should_stop}
+            if status.progress:
+                row |= {"true": trial.auc(), "estimate": status.auc, "noisy": status.progress.noisy_auc}
+            rows.append((row, status))
+        last = rows[-1][0]
+        for row, status in rows[:-1]:
+            if forecast := status.forecast(last["spent"] - row["spent"]):
+                row |= forecast._asdict()
+        return [
+            row | {"to gain": last["true"] - row.get("true", 0.5), "share": row["spent"] / last["spent"]}
+            for row, _ in rows
+        ]
 
-    frame = over_settings(measure, seeds, first_seed)
-    summary = {"all": "mean", "gain": [with_interval, "min"], "dropped": "mean"}
-    print(frame.groupby(["agent", "market"]).agg(summary).round(4))
-
-
-@app.command()
-def advice(seeds: int = 10, first_seed: int = FIRST_TEST_SEED) -> None:
-    """The advice at half the budget, and the AUC that the other half then gained."""
-
-    def measure(dataset: str, market: str, seed: int) -> list[dict]:
-        run, halfway = Run(dataset, market, seed, budget=300), None
-        for _ in run.batches():
-            if halfway is None and max(run.requester.share_spent, 1 - _pool_share_left(run)) >= 0.5:
-                model = run.final_model()
-                progress = measure_progress(model)
-                halfway = progress.verdict if progress else "early", run.true_auc(model)
-        assert halfway
-        return [{"advice": halfway[0], "gain": run.true_auc(run.final_model()) - halfway[1]}]
-
-    frame = over_settings(measure, seeds, first_seed)
-    print(frame.groupby("advice")["gain"].agg(["size", with_interval, "median", "max"]).round(4))
-
-
-def _pool_share_left(run: Run) -> float:
-    return run.requester.pool_left / len(run.requester.items)
-
-
-@app.command()
-def gold(seeds: int = 10, first_seed: int = FIRST_TEST_SEED) -> None:
-    """How far the estimated quality of the labels is off after $15, and the final model's AUC."""
-
-    def measure(dataset: str, market: str, seed: int) -> list[dict]:
-        rows = []
-        for labels, share in ((0, 0), (50, 0), (50, 0.2)):
-            run, error = Run(dataset, market, seed, gold=labels, gold_share=share), None
-            for _ in run.batches():
-                if error is None and run.requester.spent >= 15:
-                    error = _quality_error(run)
-            rows.append(
-                {"gold": labels, "share": share, "error": error, "AUC": run.true_auc(run.final_model())}
-            )
-        return [row | {"gain": row["AUC"] - rows[0]["AUC"]} for row in rows]
-
-    frame = over_settings(measure, seeds, first_seed)
+    seed_range = range(first_seed, first_seed + seeds)
+    frame = collect(measure, [(name, seed) for seed in seed_range for name in advice_settings(0)], store)
+    frame = frame.assign(
+        held=frame["to gain"].between(frame["low"], frame["high"]).where(frame["gain"].notna()).astype(float),
+        width=frame["high"] - frame["low"],
+        miss=(frame["gain"] - frame["to gain"]).abs(),
+        no_gain_miss=frame["to gain"].abs().where(frame["gain"].notna()),
+        auc_error=(frame["estimate"] - frame["true"]).abs().where(frame["gain"].notna()),
+        noisy_error=(frame["noisy"] - frame["true"]).abs().where(frame["gain"].notna()),
+    )
+    means = ["held", "width", "miss", "no_gain_miss", "auc_error", "noisy_error"]
     print(
-        frame.groupby(["gold", "share"]).agg({"error": "mean", "AUC": "mean", "gain": with_interval}).round(4)
+        pd.concat([frame, frame.assign(setting="all")]).groupby("setting")[means].mean().round(3).to_string()
+    )
+    campaigns = frame.groupby("job").apply(_advice_in)
+    flat = campaigns[campaigns["flat"]]
+    print(
+        f"{campaigns['wrong'].sum()} of {len(campaigns)} were ever told to stop with more than 0.01 to gain."
+    )
+    print(
+        f"{flat['in time'].sum()} of the {len(flat)} flat ones were told to stop with a quarter of the "
+        "money left."
     )
 
 
-def _quality_error(run: Run) -> float:
-    requester = run.requester
-    shares = np.append(0, requester.batches.spent_after[:-1]) / requester.terms.budget_nanos
-    truth = np.array([run.simulation.crowd.quality(share) for share in shares])
-    bought = slice(requester.n_gold, None)
-    errors = (
-        label_quality(requester)[bought]
-        - truth[requester.quality().evidence.batches, requester.levels[bought]]
+def _advice_in(rounds: pd.DataFrame) -> pd.Series:
+    """A campaign is flat if no model after a quarter of the money was 0.005 short of the last."""
+    stops = rounds[rounds["stop"]]
+    return pd.Series(
+        {
+            "wrong": (stops["to gain"] > 0.01).any(),
+            "flat": rounds["to gain"][rounds["share"] >= 0.25].max() < 0.005,
+            "in time": (stops["share"] <= 0.75).any(),
+        }
     )
-    return float(np.abs(errors).mean())
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     app()

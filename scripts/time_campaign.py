@@ -1,4 +1,4 @@
-"""Time each `alp-campaign` command, as a whole process, with 100,000 items and 5,000 labels."""
+"""Time each `alp-campaign` command, as a whole process, with 100,000 items and 20,000 answers."""
 
 import os
 import subprocess
@@ -14,7 +14,7 @@ import pandas as pd
 from alp_agents.campaign import Campaign
 from alp_gym.datasets import load_task
 
-ITEMS, LABELS = 100_000, 5000
+ITEMS, ANSWERS, BATCHES = 100_000, 20_000, 20
 RNG = np.random.default_rng(0)
 
 
@@ -41,21 +41,27 @@ def timed(command: str) -> None:
 
 
 def answers(ids: pd.Series, truth: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"id": ids, "label": truth[ids.astype(int)] ^ (RNG.random(len(ids)) > 0.85)})
+    labels = truth[ids.astype(int)] ^ (RNG.random(len(ids)) > 0.85)
+    return pd.DataFrame({"id": ids, "label": labels, "worker": RNG.integers(200, size=len(ids))})
 
 
-for make in (numbers, text):
-    print(make.__name__)
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        table, truth = make()
-        table.to_csv("items.csv", index_label="id")
-        # At this budget the cheapest price reaches every item, so the whole pool is loaded.
-        timed("start c --items items.csv --classes 0,1 --payments 0.02,0.14,0.25 --budget 2000")
-        campaign = Campaign("c")
-        while len(campaign.ledger().taken) < LABELS and (batch := campaign.next()):
-            campaign.add(answers(batch.items["id"], truth))
-        print(f"  with {len(campaign.ledger().taken):,} labels:")
-        timed("next c")
-        answers(pd.read_csv("batch.csv")["id"], truth).to_csv("results.csv", index=False)
-        for command in ("add c results.csv", "status c", "export c --predict", "--help"):
-            timed(command)
+def buy_answers(campaign: Campaign, truth: np.ndarray) -> None:
+    """At each price in turn. A few are second opinions."""
+    for number in range(BATCHES):
+        ids = RNG.choice(ITEMS, ANSWERS // BATCHES, replace=False)
+        batch = campaign.ask((0.02, 0.14, 0.25)[number % 3], ids)
+        campaign.add(answers(batch.items["id"], truth))
+
+
+if __name__ == "__main__":
+    for make in (numbers, text):
+        print(make.__name__)
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            table, truth = make()
+            table.to_csv("items.csv", index_label="id")
+            timed("start c --items items.csv --classes 0,1 --payments 0.02,0.14,0.25 --budget 5000")
+            buy_answers(Campaign("c"), truth)
+            timed("next c")
+            answers(pd.read_csv("batch.csv")["id"], truth).to_csv("results.csv", index=False)
+            for command in ("add c results.csv", "status c", "export c --predict", "predict c items.csv"):
+                timed(command)

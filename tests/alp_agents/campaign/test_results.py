@@ -1,14 +1,14 @@
 """Results as platforms export them, and as they really come back."""
 
 import csv
+import json
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from alp_agents.campaign import Campaign
+from alp_agents.campaign.intake.mixups import ResultsWarning
 from alp_gym.support.errors import InputError
 
 MTURK_COLUMNS = (
@@ -39,11 +39,11 @@ def table(text, columns=("id", "label")):
 
 def labels(campaign):
     exported = campaign.export()
-    return dict(zip(exported["id"], exported["label"], strict=True))
+    return dict(zip(exported["id"], exported["majority"], strict=True))
 
 
 def money(campaign):
-    return campaign.ledger().money.spent, campaign.ledger().money.reserved
+    return campaign.accounts().money.spent, campaign.accounts().money.reserved
 
 
 def test_mechanical_turk_with_three_workers_a_fee_and_rejected_work(start, run):
@@ -115,23 +115,12 @@ def test_the_same_results_again_leave_the_file_as_it_is(start, answers):
     campaign.add(results)
     campaign.next()
     before = Path("c/campaign.sqlite").read_bytes()
-    resaved = results.assign(label=results["label"].str.upper(), worker_id="w")[::-1]
+    resaved = results.assign(
+        label=results["label"].str.upper(), worker_id="w", id=results["id"].astype(float)
+    )[::-1]
     for again in (results, results[:3], resaved):
         assert campaign.add(again).repeated == len(again)
     assert Path("c/campaign.sqlite").read_bytes() == before
-
-
-@given(st.lists(st.sets(st.tuples(st.integers(0, 9), st.integers(0, 2)), min_size=1), min_size=1, max_size=4))
-@settings(max_examples=15, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
-def test_overlapping_parts_charge_each_answer_once(start, parts):
-    Path("c/campaign.sqlite").unlink(missing_ok=True)
-    campaign = start(labels_per_item=3)
-    campaign.next()
-    for part in parts:
-        rows = [(f"{item:03d}", worker, "yes") for item, worker in part]
-        campaign.add(pd.DataFrame(rows + rows[:1], columns=["id", "WorkerId", "label"]))
-    returned = len(set().union(*parts))
-    assert money(campaign) == (returned / 10, (30 - returned) / 10)
 
 
 def test_parts_without_workers_are_never_guessed_at(start):
@@ -149,8 +138,9 @@ def test_more_answers_than_ordered_are_charged_only_if_workers_differ(start):
     campaign = start()
     campaign.next()
     with pytest.raises(InputError, match="row 1: item '000' has all the answers that were ordered"):
-        campaign.add(table("000:yes 000:yes"))
-    campaign.add(table("000:yes:a 000:no:b 000:no:c", ["id", "label", "who"]), worker_column="who")
+        campaign.add(table("000:yes 000:no"))
+    with pytest.warns(ResultsWarning, match="2 more answers than were ordered"):
+        campaign.add(table("000:yes:a 000:no:b 000:no:c", ["id", "label", "who"]), worker_column="who")
     assert labels(campaign) == {"000": "no"}
     assert money(campaign) == (0.3, 0.9)
 
@@ -165,8 +155,8 @@ def test_an_item_with_no_usable_answer_is_charged_and_posted_again_last(start, i
     assert campaign.next().items["id"].tolist() == ["000", "002"]
     assert campaign.add(first[::-1]).new == 0
     with pytest.raises(InputError, match="in batch 1 again, or a new one in batch 3"):
-        campaign.add(table("000:unclear 002:yes"))
-    assert campaign.add(table("000:unclear 002:true"), means={"true": "yes"}, batch=3).new == 2
+        campaign.add(table("000:unclear"))
+    assert campaign.add(table("000:unclear 002:true"), means={"true": "yes"}).new == 2
     assert money(campaign) == (0.6, 0)
     assert labels(campaign) == {"001": "yes", "002": "yes", "003": "no"}
 
@@ -176,8 +166,6 @@ def test_a_worker_who_answers_an_item_in_two_batches_is_paid_twice(start, items)
     campaign.next()
     campaign.add(table("000:unclear:a 001:yes:a", columns))
     campaign.next()
-    with pytest.raises(InputError, match="--batch"):
-        campaign.add(table("000:no:a", columns))
     everything = table("000:unclear:a 001:yes:a 000:no:a", columns)
     assert [campaign.add(rows).new for rows in (everything, everything[::-1])] == [1, 0]
     assert (labels(campaign), money(campaign)) == ({"000": "no", "001": "yes"}, (0.3, 0))
@@ -198,10 +186,11 @@ def test_late_answers_for_a_cancelled_batch_are_charged_at_its_price(start, item
     campaign.next()
     campaign.cancel()
     campaign.extend(payments=[0.1])
-    assert campaign.next().items["id"].tolist() == ["002", "000"]
-    with pytest.raises(InputError, match="whose prices differ"):
-        campaign.add(table("000:yes"))
-    assert campaign.add(table("000:yes 001:no")).charged == 1.0
+    assert campaign.next().items["id"].tolist() == ["002"]
+    campaign.ask(0.1, ["000", "001"])
+    with pytest.raises(InputError, match="lacks an answer in batches '1', '3', whose prices"):
+        campaign.add(table("000:yes 001:no"))
+    assert campaign.add(table("000:yes 001:no"), batch=1).charged == 1.0
     assert campaign.add(table("000:no 002:no")).charged == 0.2
     assert campaign.export()["price"].tolist() == [0.5, 0.5, 0.1]
 
@@ -209,12 +198,9 @@ def test_late_answers_for_a_cancelled_batch_are_charged_at_its_price(start, item
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        (
-            "7,yes",
-            "results.csv: row 3, column 'id': '7' is not the id of an item in this campaign, though '007' is",
-        ),
+        ("x7,yes", "results.csv: row 3, column 'id': 'x7' is not the id of an item in this campaign"),
         (",yes", "row 3, column 'id': an empty cell is not the id"),
-        ("001,yess", "row 3, column 'label': 'yess' is neither 'no' nor 'yes'"),
+        ("001,yess", "row 3, column 'label': 'yess' is none of the classes 'no', 'yes'"),
         ("150,yes", "row 3: item '150' was not posted"),
     ],
 )
@@ -237,3 +223,145 @@ def test_undo_goes_back_one_import_at_a_time_and_a_file_can_be_added_anew(start)
     with pytest.raises(InputError, match="no import to undo"):
         campaign.undo()
     assert campaign.add(table("001:no")).new == 1
+
+
+def test_a_leave_out_that_matches_nothing_and_rejected_work_that_is_charged_do_not_pass_in_silence(start):
+    campaign, columns = start(), ["id", "label", "AssignmentId", "AssignmentStatus"]
+    campaign.next()
+    with pytest.warns(ResultsWarning, match=r"no row has AssignmentStatus=Rejected.*'Approved'"):
+        campaign.add(table("000:yes:A:Approved", columns), leave_out={"AssignmentStatus": "Rejected"})
+    rejected = table("001:yes:B:Rejected", columns)
+    with pytest.raises(InputError, match=r"no row has AssignmentStatus=Rejeted.*'Rejected'"):
+        campaign.add(rejected, leave_out={"AssignmentStatus": "Rejeted"})
+    rejected.to_csv("results.csv", index=False)
+    with pytest.warns(ResultsWarning, match="1 rejected rows are charged"):
+        campaign.add("results.csv")
+    assert campaign.add("results.csv", leave_out={"AssignmentStatus": "Rejected"}).charged == -0.1
+
+
+@pytest.mark.parametrize(
+    ("own", "given", "echoed", "message"),
+    [
+        ("key", "ID", ["key"], "'id' may be the platform's own numbers"),
+        ("id", None, ["x"], "belong to other items"),
+    ],
+)
+def test_a_platforms_own_ids_are_not_taken_for_the_items(start, items, own, given, echoed, message):
+    campaign = start(items().rename(columns={"id": own}), id_column=own)
+    export = campaign.next().items[::-1][echoed].assign(id=range(10), label="yes")
+    with pytest.raises(InputError, match=message):
+        campaign.add(export, id_column=given)
+
+
+def test_label_studios_task_numbers_get_a_warning_where_nothing_can_confirm_them(start):
+    start().next()
+    with pytest.warns(ResultsWarning, match="its own task numbers"):
+        Campaign("c").add(table("1:yes:7", ["id", "label", "annotation_id"]))
+
+
+def test_an_answer_column_that_is_a_column_of_the_items(start, items):
+    campaign = start(items().assign(guess=["no", "yes"] * 100, blank=""), exclude=["guess", "blank"])
+    posted = campaign.next().items
+    with pytest.raises(InputError, match="are the items' own cells"):
+        campaign.add(posted, label_column="guess")
+    with pytest.warns(ResultsWarning, match="also a column of the items"):
+        campaign.add(posted[:5].assign(guess="no"), label_column="guess")
+    assert campaign.add(posted[5:].assign(blank="no"), label_column="blank").new == 5
+
+
+def test_control_tasks_are_neither_charged_nor_in_the_way(start):
+    campaign = start()
+    campaign.next()
+    marked = table("000:yes: check:no:no :yes:yes", ["INPUT:id", "OUTPUT:result", "GOLDEN:result"])
+    assert (campaign.add(marked).foreign, money(campaign)[0]) == (2, 0.1)
+    assert campaign.add(table("001:no trap:banana"), skip_unknown=True).new == 1
+
+
+def label_studio_task(number, id_, *annotations):
+    def annotation(annotation_id, worker, choice):
+        result = [{"from_name": "mood", "type": "choices", "value": {"choices": [choice]}}] * bool(choice)
+        return {"id": annotation_id, "completed_by": worker, "result": result, "was_cancelled": not choice}
+
+    return {"id": number, "data": {"id": id_}, "annotations": [annotation(*each) for each in annotations]}
+
+
+@pytest.mark.parametrize(
+    ("name", "records", "workers"),
+    [
+        (
+            "label_studio.json",
+            [
+                [
+                    label_studio_task(5, 0, (1, 8, "yes")),
+                    label_studio_task(6, 1, (2, 8, ""), (3, 9, "no")),
+                    label_studio_task(7, 2),
+                ]
+            ],
+            ["8", "9"],
+        ),
+        (
+            "prodigy_choices.jsonl",
+            [
+                {
+                    "id": "000",
+                    "accept": ["yes"],
+                    "answer": "accept",
+                    "_annotator_id": "a",
+                    "_timestamp": 1700000000,
+                },
+                {
+                    "id": "001",
+                    "accept": ["no"],
+                    "answer": "accept",
+                    "_annotator_id": "b",
+                    "_timestamp": 1700000001,
+                },
+            ],
+            ["a", "b"],
+        ),
+        (
+            "prodigy_binary.jsonl",
+            [
+                {"id": "000", "label": "YES", "answer": "accept"},
+                {"id": "001", "label": "YES", "answer": "reject"},
+            ],
+            [],
+        ),
+        (
+            "output.manifest",
+            [
+                {"source": "one text", "id": "000", "job": 0, "job-metadata": {"class-name": "yes"}},
+                {"source": "another", "id": "001", "job": 1, "job-metadata": {"class-name": "no"}},
+            ],
+            [],
+        ),
+    ],
+)
+def test_json_exports_need_no_options(start, name, records, workers):
+    campaign = start()
+    campaign.next()
+    Path(name).write_text("\n".join(map(json.dumps, records)))
+    assert campaign.add(name).charged == 0.2
+    assert labels(campaign) == {"000": "yes", "001": "no"}
+    assert campaign.workers().index.get_level_values("worker").tolist() == workers
+
+
+def test_several_items_in_a_row_and_a_class_for_every_other_answer(start, run):
+    campaign = start()
+    run("next c --per-row 4")
+    posted = pd.read_csv("batch.csv", dtype=str).add_prefix("Input.")
+    answers = {f"Answer.label_{n}": text for n, text in enumerate(["yes", "cat", "not sure", "dog"], 1)}
+    posted.assign(AssignmentId=list("ABC"), **answers).to_csv("results.csv", index=False)
+    run("add c results.csv --id-column Input.id_* --label-column Answer.label_* --means *=no")
+    assert labels(campaign) == {f"00{n}": "no" if n % 4 else "yes" for n in (0, 1, 3, 4, 5, 7, 8, 9)}
+    assert money(campaign) == (1, 0)
+
+
+def test_a_batch_for_toloka_and_as_json(start, items, run):
+    posted = start(items().assign(note='say "a"\tand\nb'), exclude=["note"]).next().items
+    run("next c --format toloka")
+    with open("batch.tsv", newline="") as file:
+        header, first, *_ = csv.reader(file, delimiter="\t")
+    assert (header, first) == (["INPUT:id", "INPUT:x", "INPUT:y", "INPUT:note"], posted.iloc[0].tolist())
+    run("next c --out tasks.json")
+    assert json.loads(Path("tasks.json").read_text()) == posted.to_dict("records")

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alp_agents.campaign import Campaign, schedule
+from alp_agents.campaign import Campaign
+from alp_agents.campaign.buying import schedule
 from alp_agents.campaign.storage import pool
 from alp_agents.campaign.storage.database import transaction
 from alp_gym.support.errors import InputError
@@ -23,7 +24,7 @@ def test_next_twice_gives_the_same_batch_and_reserves_once(start, run):
     second = run("next c --out batch.csv")
     assert second.startswith(first) and "do not post it twice" in second
     assert Path("batch.csv").read_bytes() == written
-    assert campaign.ledger().money.reserved == 10 * campaign.next().payment
+    assert campaign.accounts().money.reserved == 10 * campaign.next().payment
 
 
 def test_batches_side_by_side_share_no_item_and_no_money(start, answers):
@@ -37,7 +38,7 @@ def test_batches_side_by_side_share_no_item_and_no_money(start, answers):
     campaign.add(answers(first)[:4])
     campaign.cancel(2)
     assert campaign.next().items["id"].tolist() == first.items["id"][4:].tolist()
-    assert str(campaign.ledger().money) == "$2.00 spent, $3.00 reserved, $1.50 left of $6.50"
+    assert str(campaign.accounts().money) == "$2.00 spent, $3.00 reserved, $1.50 left of $6.50"
 
 
 @given(st.integers(150, 20_000), st.integers(1000, 2_000_000), st.integers(0, 100), st.floats(0, 1))
@@ -57,7 +58,7 @@ def test_any_campaign_takes_20_to_40_rounds(dollars, items_left, seed, ficklenes
 
 
 def test_batches_grow_by_default_and_added_money_is_not_spent_at_once(start, items, answers):
-    campaign, sizes = start(items(5000), batch_size=None, budget=100), []
+    campaign, sizes = start(items(2500), batch_size=None, budget=100, learner_options={"trees": 1}), []
     while batch := campaign.next():
         campaign.add(answers(batch))
         sizes.append(len(batch.items))
@@ -65,7 +66,7 @@ def test_batches_grow_by_default_and_added_money_is_not_spent_at_once(start, ite
     campaign.extend(money=100)
     for _ in range(2):
         campaign.add(answers(campaign.next()))
-    assert 110 < campaign.ledger().money.spent < 135
+    assert 110 < campaign.accounts().money.spent < 135
 
 
 def test_a_price_and_items_can_be_added_later(start, items, answers):
@@ -77,10 +78,10 @@ def test_a_price_and_items_can_be_added_later(start, items, answers):
         campaign.extend(payments=[0.05, 0.1], items=table[["y", "id", "x"]][5:])
     batch = campaign.next()
     assert (batch.payment, batch.items["id"].tolist()) == (0.05, table["id"][10:20].tolist())
-    assert campaign.status().prices["labels"].to_dict() == {0.05: 0, 0.1: 10, 0.5: 0}
+    assert campaign.status().sources["answers"].to_dict() == {"$0.05": 0, "$0.10": 10, "$0.50": 0}
     with pytest.raises(InputError, match="'000' is already the id of an item with other cells"):
         campaign.extend(money=5, items=table.assign(x=1))
-    assert (campaign.ledger().money.budget, campaign.ledger().n_items) == (10, 30)
+    assert (campaign.accounts().money.budget, campaign.accounts().n_items) == (10, 30)
 
 
 def test_items_are_shuffled_unless_their_order_is_kept(start):
@@ -95,7 +96,7 @@ def test_earlier_labels_inform_the_agent_but_are_outside_the_budget_and_the_offe
     campaign = start(table, earlier=earlier, fee=0.2)
     status, batch = campaign.status(), campaign.next()
     assert (status.money.left, status.money.spent_earlier) == (10, 45.9)
-    assert status.prices["now"][0.01] < 0.7 < 0.8 < status.prices["now"][0.5]
+    assert status.sources["worth"]["$0.01"] < 0.2 < 0.4 < status.sources["worth"]["$0.50"]
     assert (batch.payment, batch.items["id"][0]) == (0.1, "150")
     with pytest.raises(InputError, match="no import to undo"):
         campaign.undo()
@@ -105,15 +106,11 @@ def test_gold_items_in_a_batch_check_the_workers_and_keep_their_labels(start, it
     table = items().assign(y=0.0, x=lambda table: table["x"].round())
     gold = table[["id"]].assign(label=np.where(table["x"] > 0, "yes", "no"))[:6]
     campaign = start(table, gold=gold, gold_share=0.4)
-    for _ in range(2):
+    for _ in range(3):
         batch = campaign.next()
         assert (len(batch.items), batch.items["id"].isin(gold["id"]).sum()) == (14, 4)
         assert campaign.add(answers(batch, quality=0)).new == 14
-    with transaction(campaign.directory) as database:
-        assert campaign.ledger().requester(database).quality().evidence.gold_checks.tolist() == [
-            [0, 4],
-            [0, 4],
-        ]
+    assert campaign.status().sources["high"]["$0.10"] < 0.5
     assert campaign.export()["label"][:6].tolist() == gold["label"].tolist()
 
 
@@ -134,7 +131,7 @@ def test_stored_features_are_those_of_the_table(start, wide):
             "text": ["one two", "drei\nvier ü", "five six"],
             "vector": ["[1, 2]", "[3, 4]", "[5, 6]"],
         }
-        | ({f"n{number}": ["0"] * 3 for number in range(200)} if wide else {"kind": ["u", "v", ""]})
+        | ({"vector": [str([n] + [0] * 200) for n in range(3)]} if wide else {"kind": ["u", "v", ""]})
     )
     expected = items_from_frame(table, ["id"])
     with transaction(start(table, batch_size=None).directory) as database:
@@ -145,18 +142,23 @@ def test_stored_features_are_those_of_the_table(start, wide):
 
 def test_the_default_agent_and_the_learner_for_each_kind_of_data(items):
     usual = {"classes": "no,yes", "payments": [0.1, 0.2], "budget": 5}
-    numbers = Campaign.start("numbers", items(), **usual).ledger().settings
+    numbers = Campaign.start("numbers", items(), **usual).accounts().setup
     text = Campaign.start("text", items().assign(x=lambda table: "item of " + table["id"]), **usual)
-    assert (numbers.agent, numbers.learner) == ("alp-bayes", "forest")
+    assert (numbers.agent, numbers.learner) == ("alp-select", "forest")
     assert numbers.learner_options["min_rows"] > 1
-    assert text.ledger().settings.learner == "linear"
+    assert text.accounts().setup.learner == "linear"
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"classes": "a,b,c"}, "two classes, not 3 .* assume a yes-or-no question"),
-        ({"classes": "Yes,yes"}, "two different answers"),
+        ({"classes": "Yes,no,yes"}, "2 to 100 different answers"),
+        ({"payments": []}, "give the payments to choose from, or the sources"),
+        ({"agent": "os:getcwd"}, "neither an Agent nor"),
+        (
+            {"table": pd.DataFrame({"id": range(30), "photo": [f"img/{n}.JPG" for n in range(30)]})},
+            "embeddings",
+        ),
         ({"budget": 0.5}, r"does not cover the cheapest batch, \$1.00"),
         ({"fee": 20}, "fee must be"),
         ({"batch_size": 0}, "batch_size must be"),
@@ -167,11 +169,11 @@ def test_the_default_agent_and_the_learner_for_each_kind_of_data(items):
         ({"gold_share": 0.1}, "needs gold labels"),
         (
             {"table": pd.DataFrame({"id": ["a", "a "], "x": [1, 2]})},
-            "row 1, column 'id': 'a' is the id of an earlier",
+            "row 1, column 'id': 'a' repeats the id in row 0",
         ),
-        ({"table": pd.DataFrame({"id": ["a", None], "x": [1, 2]})}, "an empty cell is no id"),
+        ({"table": pd.DataFrame({"id": ["a", None], "x": [1, 2]})}, "an empty cell is not an id"),
         ({"gold": pd.DataFrame({"id": ["001"] * 2, "label": ["no", "yes"]})}, "another gold label"),
-        ({"earlier": pd.DataFrame({"id": ["001"], "label": ["no"], "price": [0]})}, "the price in row 0"),
+        ({"earlier": pd.DataFrame({"id": ["001"], "label": ["no"], "price": [-1]})}, "the price in row 0"),
     ],
 )
 def test_a_refused_start_names_the_cause_and_leaves_no_campaign(start, settings, message):

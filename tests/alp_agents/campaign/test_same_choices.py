@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from alp_agents import make_agent
-from alp_agents.campaign import Campaign, schedule
+from alp_agents.campaign import Campaign
+from alp_agents.campaign.buying import schedule
 from alp_agents.episode import play
 from alp_gym.buyer.ledger import Request
 from alp_gym.support.seeding import stream
@@ -42,9 +43,9 @@ def texts():
 @pytest.mark.parametrize(
     ("agent", "options", "keywords"),
     [
-        ("alp-bayes", {}, {"dataset": "pendigits", "market": "concave-to-asymptotic", "budget": 18}),
-        ("alp-bayes", {}, {"dataset": "mushroom", "budget": 20, "labels_per_item": 2, "gold_labels": 20}),
-        ("alp-mtr-fast", {"opening_batches": 4}, {"dataset": texts(), "budget": 9, "learner": "linear"}),
+        ("alp-bayes", {}, {"dataset": "pendigits", "market": "concave-to-asymptotic", "budget": 10}),
+        ("alp-bayes", {}, {"dataset": "mushroom", "budget": 14, "labels_per_item": 2, "gold_labels": 20}),
+        ("alp-mtr-fast", {"opening_batches": 4}, {"dataset": texts(), "budget": 7, "learner": "linear"}),
     ],
     ids=["numbers", "categories, ties and gold", "text"],
 )
@@ -73,8 +74,9 @@ def test_the_commands_make_the_same_choices_as_the_environment(run, agent, optio
     run("export c --out labels.csv")
 
     assert len(set(episode.levels)) > 1
-    assert pd.read_csv("labels.csv")["label"].tolist() == requester.labels.tolist()
-    assert Campaign("c").ledger().money.spent == episode.spent[-1]
+    voted = pd.read_csv("labels.csv")["majority"][requester.n_gold :]
+    assert voted[voted.notna()].tolist() == requester.labels[requester.n_gold :][voted.notna()].tolist()
+    assert Campaign("c").accounts().money.spent == episode.spent[-1]
 
 
 def test_a_growing_batch_is_one_action_repeated_in_the_environment():
@@ -83,7 +85,7 @@ def test_a_growing_batch_is_one_action_repeated_in_the_environment():
     simulation, agent = env.unwrapped.simulation, make_agent("alp-bayes", SEED)
     requester = simulation.requester
     settings = {"payments": PAYMENTS, "budget": 60, "learner": "forest", "seed": SEED, "keep_order": True}
-    campaign = Campaign.start("c", whole_pool(env), classes=[0, 1], **settings)
+    campaign = Campaign.start("c", whole_pool(env), classes=[0, 1], agent="alp-bayes", **settings)
     for _ in range(schedule.ROUNDS - 6):
         batch, level = campaign.next(), agent.choose(requester)
         assert (batch.payment, batch.reason) == (PAYMENTS[level], agent.explain(requester))

@@ -1,64 +1,120 @@
-"""The labels that a campaign starts with: gold ones, and those that were bought earlier."""
+"""The labels that a campaign starts with: gold ones, and answers that were bought earlier."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
-from alp_agents.campaign.batches import insert_batch
-from alp_agents.campaign.intake.imports import EARLIER_IMPORT, insert_import
-from alp_agents.campaign.intake.results import Reading, Row, class_labels, labels_of
-from alp_agents.campaign.intake.tables import Source, column, item_numbers, opened
-from alp_agents.campaign.storage.database import Database
-from alp_agents.campaign.storage.pool import ItemTable
-from alp_agents.campaign.storage.settings import Settings
-from alp_gym.buyer.terms import MAX_SOURCES
+from alp_agents.campaign.buying.batches import insert_batch
+from alp_agents.campaign.intake.cells import Table, column, opened_as_text
+from alp_agents.campaign.intake.delivery import Line, Meanings
+from alp_agents.campaign.intake.imports import insert_answers, insert_import
+from alp_agents.campaign.intake.price_list import payment_level
+from alp_agents.campaign.storage.database import Database, read_fact
+from alp_agents.campaign.storage.pool import load_ids
+from alp_agents.campaign.storage.setup import Setup
+from alp_agents.campaign.storage.sources import StoredSource, load_sources, save_sources, source_named
+from alp_gym.buyer.terms import ANSWERS_AT_A_PAYMENT, MAX_ANSWERS, MAX_SOURCES
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import to_micros
-from alp_gym.tables import parse_numbers
-from alp_gym.tables.names import cell_error
+from alp_gym.support.money import to_nanos
+from alp_gym.tables import normalise_answers, parse_numbers
+from alp_gym.tables.answers import AnswerTable
+from alp_gym.tables.classes import Classes
+from alp_gym.tables.names import cell_error, usual_column
 
-Earlier = dict[int, list[Row]]
-"""The answers at each payment, in millionths of a dollar."""
-
-
-def read_gold(source: Source, table: ItemTable, classes: list[str]) -> dict[int, int | None]:
-    id_column = table.layout["id_column"]
-    with opened(source, [id_column, "label"]) as frame:
-        ids = column(frame, id_column)
-        items = item_numbers(ids, table.ids)
-        labels = labels_of(column(frame, "label"), class_labels(classes), classes)
-        contradicts = items.duplicated() & ~pd.DataFrame({"item": items, "label": labels}).duplicated()
-        if contradicts.any():
-            raise cell_error(ids, contradicts, "has another gold label in an earlier row")
-    return dict(zip(items.tolist(), labels, strict=True))
+UNNAMED_SOURCE = "earlier"
 
 
-def read_earlier(source: Source, table: ItemTable, classes: list[str]) -> Earlier:
-    reading = Reading(table.layout["id_column"], "label")
-    earlier: Earlier = {}
-    with opened(source, [reading.id_column, "label", "price"]) as frame:
-        frame = frame[column(frame, "label") != ""]
-        ids, texts, prices = (column(frame, name) for name in (reading.id_column, "label", "price"))
-        labels = labels_of(texts, reading.meanings(classes), classes)
-        cells = (frame.index, ids, item_numbers(ids, table.ids), texts, labels, parse_numbers(prices))
-        for row, id_, item, text, label, price in zip(*cells, strict=True):
-            payment_micros = to_micros(price, f"the price in row {row}")
-            earlier.setdefault(payment_micros, []).append(Row(row, id_, item, "", text, label))
-        if len(earlier) > MAX_SOURCES:
-            raise InputError(f"there are {len(earlier):,} different prices, and the limit is {MAX_SOURCES}")
-    return earlier
-
-
-def save_head_start(
-    database: Database, settings: Settings, gold: dict[int, int | None], earlier: Earlier
-) -> None:
-    database.executemany("INSERT INTO gold VALUES (?, ?)", gold.items())
-    answers = []
-    for level, (payment_micros, rows) in enumerate(earlier.items()):
-        number, items = level - len(earlier), dict.fromkeys(row.item for row in rows)
-        insert_batch(
-            database, number, payment_micros, settings.answer_micros(payment_micros), "Bought earlier.", items
+def save_gold(database: Database, table: Table, setup: Setup) -> None:
+    id_column = read_fact(database, "items")["id_column"]
+    with opened_as_text(table, "gold", [id_column, "label"]) as frame:
+        if not len(frame):
+            return
+        answers = _answers(frame, id_column)
+        items, labels = (
+            answers.items_among(load_ids(database)),
+            Classes.named(setup.classes).read(answers.labels),
         )
-        answers += [(number, row) for row in rows]
-    database.execute("UPDATE batches SET cancelled = 1")  # They await no more answers.
-    insert_import(database, EARLIER_IMPORT, "earlier labels", answers)
+        pairs = pd.DataFrame({"item": items, "label": labels})
+        if (contradicts := pairs["item"].duplicated() & ~pairs.duplicated()).any():
+            raise cell_error(answers.ids, contradicts, "has another gold label in an earlier row")
+    database.executemany("INSERT OR REPLACE INTO gold VALUES (?, ?)", pairs.to_numpy().tolist())
+
+
+def save_earlier(database: Database, table: Table, setup: Setup) -> None:
+    """A batch for each source and price, with numbers below 0."""
+    id_column = read_fact(database, "items")["id_column"]
+    with opened_as_text(table, "earlier", [id_column, "label"]) as frame:
+        if len(frame):
+            frame = frame[_answers(frame, id_column).labels.str.strip() != ""]
+        if not len(frame):
+            return
+        rows = _earlier_rows(frame, id_column, database, setup)
+        groups = list(rows.groupby(["source", "price"], sort=False, dropna=False))
+        if len(groups) > MAX_SOURCES:
+            raise InputError(f"there are {len(groups):,} sources and prices, and the limit is {MAX_SOURCES}")
+        number = insert_import(database, "earlier answers", "earlier")
+        for batch, ((name, price), own) in enumerate(groups, -len(groups)):
+            nanos = (
+                None
+                if np.isnan(price)
+                else to_nanos(price, f"the price in row {own.index[0]}", may_be_free=True)
+            )
+            source = _source(database, setup, name, nanos, own)
+            insert_batch(
+                database, batch, source, 1, "earlier", "Bought earlier.", own["item"].unique().tolist()
+            )
+            cells = own[["item", "text", "label", "worker"]].itertuples()
+            lines = (
+                Line(row, "", item, text, label, worker=worker) for row, item, text, label, worker in cells
+            )
+            insert_answers(database, number, ((batch, line, source.cost_nanos) for line in lines))
+
+
+def _answers(frame: pd.DataFrame, id_column: str) -> AnswerTable:
+    return AnswerTable.of(
+        frame, id_column=id_column if id_column in frame else usual_column(frame, [id_column])
+    )
+
+
+def _earlier_rows(frame: pd.DataFrame, id_column: str, database: Database, setup: Setup) -> pd.DataFrame:
+    answers, blank = _answers(frame, id_column), pd.Series("", frame.index)
+    sources = blank if answers.sources is None else answers.sources.str.strip()
+    if (sources == "predicted").any():
+        raise cell_error(
+            sources, sources == "predicted", "marks a model's guess, and no answer. Delete those rows"
+        )
+    price = usual_column(frame, ["price"])
+    rows = pd.DataFrame(
+        {
+            "item": answers.items_among(load_ids(database)),
+            "text": answers.labels,
+            "label": Meanings(Classes.named(setup.classes)).read(answers.labels),
+            "worker": blank if answers.workers is None else answers.workers.str.strip(),
+            # Another campaign's export says only "bought" there.
+            "source": sources.mask(sources == "bought", ""),
+            "price": parse_numbers(column(frame, price), allow_missing=True) if price else np.nan,
+        }
+    )
+    keys = rows[["item", "source", "price"]].assign(worker=normalise_answers(rows["worker"]))
+    return rows[~keys.duplicated(keep="last") | (rows["worker"] == "")]
+
+
+def _source(
+    database: Database, setup: Setup, name: str, price_nanos: int | None, rows: pd.DataFrame
+) -> StoredSource:
+    """With the price that was paid then. One that the campaign does not know is stored, and not offered."""
+    if price_nanos and not name:
+        source = payment_level(price_nanos, setup, offered=False)
+    else:
+        most = min(int(rows["item"].value_counts().max()), MAX_ANSWERS)
+        most = max(most, ANSWERS_AT_A_PAYMENT) if rows["worker"].nunique() > 1 else most
+        fee_nanos = setup.fee_nanos(price_nanos) if price_nanos else 0
+        source = StoredSource(name or UNNAMED_SOURCE, price_nanos or 0, most, False, fee_nanos, offered=False)
+    known = load_sources(database)
+    if (index := source_named(known, source.name)) is None:
+        save_sources(database, [source])
+        return source
+    return known[index] if price_nanos is None else replace(known[index], price_nanos=price_nanos)

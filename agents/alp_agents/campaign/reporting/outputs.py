@@ -1,86 +1,103 @@
-"""What the commands write and say."""
+"""The files that the commands write. Each replaces only an output of its own kind that nobody has changed."""
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 
 import pandas as pd
 
-from alp_agents.campaign.batches import Batch
-from alp_agents.campaign.intake.imports import Import
-from alp_agents.campaign.intake.tables import file_digests
+from alp_agents.campaign.intake.cells import file_digests
 from alp_agents.campaign.storage.database import Database, read_fact, transaction
 from alp_agents.campaign.storage.pool import load_cells, load_ids
+from alp_gym.support.atomic import replacing
+from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
-from alp_gym.support.money import format_dollars
+from alp_gym.tables.writing import write_csv
+
+BATCH_ENDINGS = {"csv": ".csv", "toloka": ".tsv", "json": ".json", "jsonl": ".jsonl"}
 
 
-def check_destination(out: Path, directory: Path, columns: list[str] | None = None) -> None:
-    """A command replaces only a file like its own: one with these columns or, without them, a batch.
+class Output:
+    """Made before the work, so that a refusal comes first. `kind` is "batch", "labels" or "predictions"."""
 
-    Results that have not been added yet are then safe from a slip of the hand.
-    """
-    if out.suffix.lower() != ".csv":
-        raise InputError(f"the output is a CSV file, so --out must end in .csv, unlike {out}")
-    if not out.parent.is_dir():
-        raise InputError(f"cannot write {out}: there is no folder {out.parent}")
-    if not out.exists() or not out.stat().st_size:
-        return
-    try:
-        table = pd.read_csv(out, dtype=str, keep_default_na=False)
-    except ValueError:
-        table = pd.DataFrame()
-    with transaction(directory) as database:
+    def __init__(self, path: Path, directory: Path, kind: str, ending: str = ".csv") -> None:
+        self.path, self._directory, self._kind = path, directory, kind
+        if path.suffix.lower() != ending:
+            raise InputError(f"this output is a {ending} file, so --out must end in that, unlike {path}")
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+        if path.exists() and path.stat().st_size:
+            with transaction(directory) as database:
+                self._check_replaceable(database, file_digests(path)[0])
+
+    def write_table(self, table: pd.DataFrame, for_people: bool) -> None:
+        write_csv(table, self.path, for_people=for_people)
+        self._remember()
+
+    def write_text(self, text: str) -> None:
+        with replacing(self.path.resolve()) as file:
+            file.write(text.encode())
+        self._remember()
+
+    def _remember(self) -> None:
+        with transaction(self._directory, write=True) as database:
+            database.execute(
+                "INSERT OR IGNORE INTO outputs VALUES (?, ?)", [*file_digests(self.path), self._kind]
+            )
+
+    def _check_replaceable(self, database: Database, digest: str) -> None:
         layout = read_fact(database, "items")
-        if file_digests(out)[0] in layout["file_digests"]:
-            raise InputError(f"{out} is the table of items. Choose another --out")
-        if list(table.columns) != (columns or layout["columns"]):
-            raise InputError(f"{out} holds another kind of table. Move it, or choose another --out")
-        if columns is None and _was_filled_in(database, table, layout["id_column"]):
-            raise InputError(f"cells in {out} were filled in. Move it, or choose another --out")
+        if digest in layout["file_digests"]:
+            raise InputError(f"{self.path} is the table of items. Choose another --out")
+        if database.execute(
+            "SELECT 1 FROM outputs WHERE digest = ? AND kind = ?", [digest, self._kind]
+        ).fetchone():
+            return
+        if self._kind != "batch" or not self._holds_only_items(database, layout):
+            raise InputError(
+                f"{self.path} is not as this command wrote it, and may hold your work. Move it, or choose "
+                "another --out"
+                + ". To make corrected labels count, give them to `extend --gold`"
+                * (self._kind == "labels")
+            )
+
+    def _holds_only_items(self, database: Database, layout: dict) -> bool:
+        """As a batch does that Python or another campaign wrote."""
+        try:
+            table = pd.read_csv(self.path, dtype=str, keep_default_na=False)
+        except ValueError:
+            return False
+        if list(table.columns) != layout["columns"]:
+            return False
+        items = pd.Index(load_ids(database)).get_indexer(table[layout["id_column"]].str.strip())
+        return bool((items >= 0).all() and (table.to_numpy() == load_cells(database, items).to_numpy()).all())
 
 
-def _was_filled_in(database: Database, batch: pd.DataFrame, id_column: str) -> bool:
-    items = pd.Index(load_ids(database)).get_indexer(batch[id_column].str.strip())
-    was_empty = load_cells(database, items[items >= 0]).to_numpy() == ""
-    return bool((batch.to_numpy()[items >= 0][was_empty] != "").any())
+class BatchFile(Output):
+    """In the `form` that is named, or else the one that the file's ending suggests."""
 
+    def __init__(self, path: Path | None, directory: Path, form: str | None = None, per_row: int = 1) -> None:
+        by_ending = {ending: name for name, ending in BATCH_ENDINGS.items()}
+        self._form = (form or by_ending.get(path.suffix.lower() if path else "", "csv")).lower()
+        if self._form not in BATCH_ENDINGS:
+            raise InputError(f"unknown format {form!r}; choose from {', '.join(BATCH_ENDINGS)}")
+        self._per_row, ending = whole_number(per_row, "--per-row", 1, 1000), BATCH_ENDINGS[self._form]
+        super().__init__(path or Path(f"batch{ending}"), directory, "batch", ending)
 
-def describe_batch(batch: Batch, out: Path) -> str:
-    workers = f" from each of {batch.labels_per_item} workers" if batch.labels_per_item > 1 else ""
-    lines = [
-        f"Batch {batch.number}: offer {format_dollars(batch.payment)} an answer{workers} "
-        f"for the {counted(len(batch.items), 'item')} in {out}. "
-        f"That reserves {format_dollars(batch.reserved)}.",
-        f"Why: {batch.reason}",
-    ]
-    if not batch.is_new:
-        lines.append(
-            "This batch was open already, so do not post it twice. Add its results, cancel it, "
-            "or open one beside it with --another."
-        )
-    return "\n".join(lines)
-
-
-def describe_import(done: Import) -> str:
-    if not (done.new or done.revised or done.withdrawn):
-        headline = "Nothing new, so nothing changed."
-    elif done.charged < 0:
-        headline = (
-            f"Added {counted(done.new, 'answer')}, and took {format_dollars(-done.charged)} off the spend."
-        )
-    else:
-        headline = f"Added {counted(done.new, 'answer')} for {format_dollars(done.charged)}."
-    details = {
-        "Unusable, and charged": done.unusable,
-        "Added before": done.repeated,
-        "Revised": done.revised,
-        "Left out, and not charged": done.left_out,
-        "Of those, charged before": done.withdrawn,
-        "Rows without an answer": done.empty,
-    }
-    return " ".join([headline, *(f"{name}: {count:,}." for name, count in details.items() if count)])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    def write(self, items: pd.DataFrame) -> None:
+        if self._per_row > 1:
+            parts = (items[first :: self._per_row].reset_index(drop=True) for first in range(self._per_row))
+            items = pd.concat(
+                [part.add_suffix(f"_{place}") for place, part in enumerate(parts, 1)], axis=1
+            ).fillna("")
+        if self._form == "csv":
+            self.write_table(items, for_people=False)
+        elif self._form == "toloka":
+            # The csv module quotes a carriage return in a cell only when lines end in one.
+            self.write_text(items.add_prefix("INPUT:").to_csv(sep="\t", index=False, lineterminator="\r\n"))
+        else:
+            tasks = [json.dumps(task, ensure_ascii=False) for task in items.to_dict("records")]
+            self.write_text(
+                "\n".join(tasks) + "\n" if self._form == "jsonl" else "[" + ",\n".join(tasks) + "]\n"
+            )

@@ -1,69 +1,83 @@
-"""The status as one HTML file that needs no network and runs no script."""
+"""The status as one HTML file that needs no network and runs no script.
+
+Every command that changes the money writes it anew. Only `status` fits models, so the others carry over the
+part with the estimates, which says how old it is.
+"""
 
 from __future__ import annotations
 
-import base64
-import io
-from collections.abc import Callable
-from importlib.resources import files
+import warnings
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import jinja2
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from alp_agents.campaign.reporting.status import Status
+from alp_agents.campaign.reporting.steps import next_step
+from alp_agents.campaign.reporting.wording import standing
+from alp_agents.campaign.storage.accounts import Accounts
+from alp_gym.support.atomic import replacing
 from alp_gym.support.money import format_dollars
 
+if TYPE_CHECKING:
+    from alp_agents.campaign.reporting.status import Status
 
-def render_page(status: Status, title: str) -> str:
-    plots: dict[str, Callable[[Axes, Status], None]] = {}
-    if status.n_bought:
-        plots["Quality now, with 90% intervals"] = _draw_quality
-    if status.batches["returned"].any():
-        plots["What each batch cost"] = _draw_batches
-    if status.progress:
-        plots["AUC on noisy labels"] = _draw_progress
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters["dollars"] = format_dollars
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    images = {caption: _as_image(draw, status) for caption, draw in plots.items()}
-    return template.render(title=title, status=status, images=images)
+PAGE_NAME = "status.html"
+WORKERS_SHOWN = 20
+_MARK = "<!-- estimates -->"
 
 
-def _as_image(draw: Callable[[Axes, Status], None], status: Status) -> str:
-    figure = Figure(figsize=(3.7, 2.7), layout="constrained")
-    axes = figure.subplots()
-    axes.spines[["top", "right"]].set_visible(False)
-    draw(axes, status)
-    image = io.BytesIO()
-    figure.savefig(image, format="svg")
-    return base64.b64encode(image.getvalue()).decode()
+def write_page(
+    directory: Path, accounts: Accounts, status: Status | None = None, estimates: str = ""
+) -> None:
+    """A page that cannot be written stays as it was, and does not undo the command."""
+    path = directory / PAGE_NAME
+    try:
+        if not estimates and path.exists():
+            estimates = "".join(path.read_text(encoding="utf-8", errors="replace").split(_MARK)[1:2])
+        page = _render(
+            "page.html",
+            title=directory.resolve().name,
+            step=status.next_step if status else next_step(accounts, directory),
+            standing=standing(accounts),
+            batches=accounts.batch_table(),
+            estimates=_MARK + estimates + _MARK,
+            has_estimates=bool(estimates),
+            is_renewed=status is not None,
+        )
+        with replacing(path) as file:
+            file.write(page.encode())
+    except OSError as error:
+        warnings.warn(f"{path} could not be brought up to date: {error.strerror}", stacklevel=2)
 
 
-def _draw_quality(axes: Axes, status: Status) -> None:
-    for level, price in enumerate(status.prices.itertuples()):
-        if price.spent:
-            axes.plot([price.low, price.high], [level, level], color=f"C{level}", linewidth=2)
-            axes.plot(price.now, level, "o", color=f"C{level}")
-    axes.set_yticks(range(len(status.prices)), map(format_dollars, status.prices.index))
-    axes.set(xlim=(0.49, 1), ylim=(-0.6, len(status.prices) - 0.4), xlabel="chance that a label is right")
+def render_estimates(status: Status) -> str:
+    from alp_agents.campaign.reporting.plots import draw_plots
+    from alp_agents.campaign.reporting.quality import sources_for_people, workers_for_people
 
-
-def _draw_batches(axes: Axes, status: Status) -> None:
-    for level, price in enumerate(status.prices.index):
-        if len(batches := status.batches[status.batches["price"] == price]):
-            axes.bar(batches.index, batches["spent"], color=f"C{level}", label=format_dollars(price))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set(xlabel="batch", ylabel="dollars")
-    axes.legend(
-        frameon=False, handlelength=1, ncols=3, columnspacing=1, loc="lower left", bbox_to_anchor=(0, 1)
+    return _render(
+        "estimates.html",
+        status=status,
+        plots=draw_plots(status),
+        sources=sources_for_people(status.sources),
+        workers=workers_for_people(status.workers[:WORKERS_SHOWN]),
     )
 
 
-def _draw_progress(axes: Axes, status: Status) -> None:
-    assert status.progress
-    axes.plot(status.progress.n_labels, status.progress.aucs, "o-", color="black", markersize=4)
-    axes.set(xlabel="labels in the model", ylabel="AUC", xlim=(0, None))
-    axes.set_ylim(np.append(status.progress.aucs, 0.5).min() - 0.01, 1.01)
+def _render(name: str, **values: Any) -> str:
+    return _templates().get_template(name).render(now=datetime.now().astimezone(), **values)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    environment.filters |= {
+        "dollars": format_dollars,
+        "count": "{:,}".format,
+        "time": "{:%d %B %Y at %H:%M %Z}".format,
+    }
+    return environment

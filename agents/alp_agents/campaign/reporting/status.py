@@ -1,150 +1,147 @@
-"""Where a campaign stands: money, quality per price, progress and advice."""
+"""Where a campaign stands: the next step, the money, the sources and workers, and the advice."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from alp_agents.campaign.buying.choosing import choose
+from alp_agents.campaign.buying.offers import ending
+from alp_agents.campaign.buying.view import View
 from alp_agents.campaign.reporting.export import label_table
-from alp_agents.campaign.reporting.final_model import FinalModel, label_quality
-from alp_agents.campaign.reporting.progress import Progress, measure_progress
-from alp_agents.campaign.storage.database import Database
-from alp_agents.campaign.storage.ledger import CampaignRequester, Ledger, Money
+from alp_agents.campaign.reporting.model import FinalModel
+from alp_agents.campaign.reporting.progress import Forecast, Progress, measure_progress
+from alp_agents.campaign.reporting.quality import source_table, sources_for_people, worker_table
+from alp_agents.campaign.reporting.steps import Step, next_step
+from alp_agents.campaign.reporting.wording import as_text, counted, standing
+from alp_agents.campaign.storage.accounts import Accounts, Money
+from alp_agents.campaign.storage.database import Database, read_fact
 from alp_agents.campaign.storage.pool import load_cells
-from alp_gym.support.money import MICROS_PER_DOLLAR, format_dollars
+from alp_gym.support.money import format_dollars
+from alp_gym.tables.names import listing
 
 DOUBTFUL_SHOWN = 10
+WORTHLESS_BELOW, ANSWERS_TO_TELL = 0.05, 30
 _ADVICE = {
     "early": "It is too early to tell whether more labels help.",
-    "nothing learnt": "The model predicts the labels no better than chance. Check the question, the answers "
-    "and the items' columns before you spend much more.",
-    "helping": "More labels still help: {gain}.",
-    "unclear": "The labels are too few or too noisy to tell whether more will help: {gain}.",
-    "stopped helping": "More labels have stopped helping: {gain}. Unless you need the labels for their own "
+    "no pattern": "The answers show no clear pattern yet. That happens when a class is rare, when the "
+    "answers are noisy, and when the items' columns say little. Check some answers before you spend more.",
+    "helping": "More labels should still help.",
+    "unclear": "More labels may help a little.",
+    "stopped helping": "More labels have stopped helping. Unless you need the labels for their own "
     "sake, stop here and keep the money.",
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Status:
+    """docs/campaign-status.md describes the tables."""
+
+    next_step: Step
     money: Money
     n_items: int
     n_bought: int
     n_gold: int
-    n_dropped: int
-    """Labels that the final model leaves out."""
     items_left: int
-    prices: pd.DataFrame
-    """By price: `labels`, `spent`, labels `dropped`, and two estimates of quality: of the labels `so_far`,
-    and `now`, with a 90% interval from `low` to `high`."""
+    sources: pd.DataFrame
+    workers: pd.DataFrame
     batches: pd.DataFrame
-    """By number: `price`, `items`, answers `returned`, `usable` and `awaited`, `spent` and `cancelled`."""
     doubtful: pd.DataFrame
-    """The labels most likely to be wrong: `id`, `label`, `confidence` and the item's `cells`."""
     progress: Progress | None
-    waiting: str
+    verdict: str
     ending: str | None
+    standing: dict[str, str]
 
     @property
     def auc(self) -> float | None:
-        """Of the final model, against noisy labels."""
-        return float(self.progress.aucs[-1]) if self.progress else None
+        """An estimate of the final model's, on true labels."""
+        return self.progress.aucs[-1] if self.progress else None
 
     @property
     def advice(self) -> str:
-        if self.progress is None:
-            return _ADVICE["early"]
-        change = f"{self.progress.gain:+.3f} ± {self.progress.gain_error:.3f}"
-        return _ADVICE[self.progress.verdict].format(gain=f"the later half of them changed AUC by {change}")
+        return _ADVICE[self.verdict]
 
-    def summary(self) -> dict[str, str]:
+    @property
+    def should_stop(self) -> bool:
+        return self.verdict == "stopped helping"
+
+    def forecast(self, money: float | None = None) -> Forecast | None:
+        """By default for the money left or, at the end, for as much again. None while it is too early."""
+        if self.progress is None or self.verdict in ("early", "no pattern"):
+            return None
+        if money is None:
+            money = self.money.spent if self.ending else self.money.left + self.money.reserved
+        return self.progress.forecast(max(money, 0))
+
+    def estimates(self) -> dict[str, str]:
         """The lines that the command and the page share."""
-        lines = {"Money": str(self.money)}
-        if self.money.spent_earlier:
-            lines["Money"] += f", and {format_dollars(self.money.spent_earlier)} spent before the campaign"
-        lines["Items"] = (
-            f"{self.n_bought:,} labeled, {self.n_gold:,} gold and {self.items_left:,} in the pool, "
-            f"of {self.n_items:,}"
-        )
-        lines["Batches"] = f"{len(self.batches)} opened. {self.waiting}".strip()
-        lines["AUC"] = "too few labels of one class to measure it"
-        if self.auc is not None:
-            lines["AUC"] = f"{self.auc:.3f}. It is measured on noisy labels, so it reads low"
+        lines = {"AUC": "There are too few labels to estimate it."}
+        if self.progress:
+            estimate, noisy = self.progress.aucs[-1], self.progress.noisy_auc
+            lines["AUC"] = (
+                f"About {estimate:.{2 + (estimate > 0.98)}f}. Against the answers as given, mistakes and "
+                f"all, it is {noisy:.{2 + (noisy > 0.98)}f}."
+            )
+        if (forecast := self.forecast()) and forecast.money:
+            lines["Forecast"] = (
+                f"{format_dollars(round(forecast.money, 2) or forecast.money)} more should change AUC by "
+                f"{forecast.gain:+z.3f} (90% interval: {forecast.low:+z.3f} to {forecast.high:+z.3f})."
+            )
         lines["Advice"] = self.advice
-        if self.ending:
-            lines["Ending"] = f"Nothing more can be bought: {self.ending}."
+        if cautions := self._cautions():
+            lines["Caution"] = " ".join(cautions)
         return lines
 
-    def price_table(self) -> pd.DataFrame:
-        rows = [
-            (
-                format_dollars(row.Index),
-                f"{row.labels:,}",
-                format_dollars(row.spent),
-                f"{row.so_far:.2f}" if row.labels else "",
-                f"{row.now:.2f} ({row.low:.2f} to {row.high:.2f})" if row.spent else "not tried",
-                f"{row.dropped:,}",
+    def _cautions(self) -> list[str]:
+        sources, cautions = self.sources, []
+        worthless = sources.index[(sources["worth"] < WORTHLESS_BELOW) & (sources["used"] >= ANSWERS_TO_TELL)]
+        if len(worthless):
+            cautions.append(
+                f"The latest answers from {listing(worthless)} say next to nothing, and count for little."
             )
-            for row in self.prices.itertuples()
-        ]
-        return pd.DataFrame(
-            rows, columns=["Price", "Labels", "Spent", "Quality so far", "Now (90% interval)", "Not in model"]
-        )
+        if spammers := self.workers.index[self.workers["likely_spammer"]].unique("worker").size:
+            cautions.append(
+                f"{counted(spammers, 'worker')} may be answering at random: alp-campaign workers lists them."
+            )
+        if self.n_bought and not sources["checked"][sources["used"] > 0].any():
+            cautions.append(
+                "No answer was checked against a trusted source or gold, so a mistake that all share would "
+                "not show."
+            )
+        return cautions
 
     def __str__(self) -> str:
-        lines = [f"{name + ':':<9}{line}" for name, line in self.summary().items()]
-        table = self.price_table()
-        widths = [len(name) + 3 for name in table.columns]
-        return "\n".join([*lines, "", table.to_string(index=False, col_space=widths)])
+        lines = [f"{name + ':':<10}{line}" for name, line in (self.standing | self.estimates()).items()]
+        return "\n".join([str(self.next_step), "", *lines, "", as_text(sources_for_people(self.sources))])
 
 
-def make_status(database: Database, ledger: Ledger) -> Status:
-    requester = ledger.requester(database)
-    model = FinalModel(requester, ledger.settings.make_learner(requester.items))
-    labels = label_table(database, ledger, requester, model)
-    doubtful = labels[labels["confidence"] < 0.5].nsmallest(DOUBTFUL_SHOWN, "confidence")
-    cells = load_cells(database, doubtful.index).to_numpy(object).tolist()
-    batches = ledger.posted_batches
+def make_status(database: Database, accounts: Accounts, directory: Path) -> Status:
+    view = View(database, accounts)
+    model, reason = FinalModel(view), ending(accounts)
+    labels = label_table(database, model)
+    doubtful = labels[labels["confidence"] < 0.8].nsmallest(DOUBTFUL_SHOWN, "confidence")
+    cells = load_cells(database, doubtful.index).drop(columns=read_fact(database, "items")["id_column"])
+    sources, workers = source_table(view), worker_table(view)
+    agent_stops = not reason and not accounts.open_batches and choose(database, accounts, view=view) is None
+    progress = measure_progress(model)
+    verdict = progress.verdict(accounts.money.left + accounts.money.reserved) if progress else "early"
     return Status(
-        money=ledger.money,
-        n_items=ledger.n_items,
-        n_bought=requester.n_labels - requester.n_gold,
-        n_gold=requester.n_gold,
-        n_dropped=int(np.count_nonzero(~model.kept)),
-        items_left=ledger.items_left,
-        prices=_prices(ledger, requester, model),
-        batches=batches.assign(
-            price=batches["payment_micros"] / MICROS_PER_DOLLAR,
-            spent=batches["cost_micros"] / MICROS_PER_DOLLAR,
-        )[["price", "items", "returned", "usable", "awaited", "spent", "cancelled"]],
+        next_step=next_step(accounts, directory, verdict == "stopped helping", agent_stops),
+        money=accounts.money,
+        n_items=accounts.n_items,
+        n_bought=len(labels) - len(accounts.gold),
+        n_gold=len(accounts.gold),
+        items_left=accounts.items_left,
+        sources=sources,
+        workers=workers,
+        batches=accounts.batch_table(),
         doubtful=doubtful[["id", "label", "confidence"]].assign(
-            cells=pd.Series(cells, doubtful.index, object)
+            cells=pd.Series(cells.to_dict("records"), doubtful.index, object)
         ),
-        progress=measure_progress(model),
-        waiting=ledger.waiting,
-        ending=ledger.ending,
+        progress=progress,
+        verdict=verdict,
+        ending=reason or ("the agent keeps the rest of the money" if agent_stops else None),
+        standing=standing(accounts),
     )
-
-
-def _prices(ledger: Ledger, requester: CampaignRequester, model: FinalModel) -> pd.DataFrame:
-    belief = requester.quality()
-    low, high = belief.interval()
-    levels = range(requester.n_levels)
-    spent = ledger.batches.groupby("payment_micros")["cost_micros"].sum()
-    columns = {
-        "labels": requester.labels_per_level(),
-        "spent": spent.reindex(np.rint(requester.payments * MICROS_PER_DOLLAR), fill_value=0).to_numpy()
-        / MICROS_PER_DOLLAR,
-        "dropped": np.bincount(requester.levels[~model.kept], minlength=requester.n_levels),
-        "so_far": pd.Series(label_quality(requester))
-        .groupby(requester.levels)
-        .mean()
-        .reindex(levels)
-        .to_numpy(),
-        "now": belief.mean,
-        "low": low,
-        "high": high,
-    }
-    return pd.DataFrame(columns, index=pd.Index(requester.payments, name="price"))

@@ -1,4 +1,4 @@
-"""The campaign's one SQLite file. Each command is one transaction. docs/campaigns.md gives the format."""
+"""The campaign's one SQLite file. Each command is one transaction."""
 
 from __future__ import annotations
 
@@ -9,47 +9,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from alp_agents.campaign.storage.schema import FORMAT_VERSION, create_tables, migrate_from_1
 from alp_gym.support.errors import InputError
 
 FILE_NAME = "campaign.sqlite"
-FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"ALPc")
 SECONDS_TO_WAIT = 60.0
 
 Database = sqlite3.Connection
-
-_SCHEMA = """
-CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
-CREATE TABLE items (item INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, cells TEXT NOT NULL);
-CREATE TABLE pool (
-    place INTEGER PRIMARY KEY, item INTEGER NOT NULL UNIQUE REFERENCES items,
-    numbers BLOB NOT NULL, originals TEXT NOT NULL
-);
-CREATE TABLE gold (item INTEGER PRIMARY KEY REFERENCES items, label INTEGER NOT NULL);
-CREATE TABLE batches (
-    batch INTEGER PRIMARY KEY, payment_micros INTEGER NOT NULL, answer_micros INTEGER NOT NULL,
-    reason TEXT NOT NULL, cancelled INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE postings (
-    batch INTEGER NOT NULL REFERENCES batches, item INTEGER NOT NULL REFERENCES items, UNIQUE (item, batch)
-);
-CREATE TABLE imports (
-    import INTEGER PRIMARY KEY, source TEXT NOT NULL, digest TEXT NOT NULL, key_column TEXT NOT NULL,
-    undone INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE answers (
-    answer INTEGER PRIMARY KEY, import INTEGER NOT NULL REFERENCES imports,
-    batch INTEGER NOT NULL, item INTEGER NOT NULL, key TEXT NOT NULL, text TEXT NOT NULL, label INTEGER,
-    FOREIGN KEY (item, batch) REFERENCES postings (item, batch)
-);
-CREATE TABLE withdrawals (
-    import INTEGER NOT NULL REFERENCES imports, answer INTEGER NOT NULL REFERENCES answers
-);
-CREATE VIEW charged_answers AS
-    SELECT answers.*, key_column FROM answers JOIN imports USING (import)
-    WHERE NOT undone
-    AND answer NOT IN (SELECT answer FROM withdrawals JOIN imports USING (import) WHERE NOT undone)
-"""
 
 
 @contextmanager
@@ -69,6 +36,13 @@ def transaction(directory: Path, *, write: bool = False) -> Iterator[Database]:
                 f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade alp-gym"
             )
+        if version == FORMAT_VERSION:
+            yield database
+            return
+    with _begin(path, write=True) as database:
+        if _pragma(database, "user_version") == 1:  # Another command may have come first.
+            migrate_from_1(database, path.stat().st_mtime)
+    with _begin(path, write) as database:
         yield database
 
 
@@ -80,9 +54,7 @@ def creation(directory: Path) -> Iterator[Database]:
         if not _is_empty(database):
             raise InputError(f"{directory} already holds a campaign. Choose another folder")
         database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        for statement in _SCHEMA.split(";"):  # `executescript` would commit first.
-            database.execute(statement)
+        create_tables(database)
         yield database
 
 

@@ -14,13 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from alp_agents.campaign.intake.tables import Source, file_digests, new_ids, opened
 from alp_agents.campaign.storage.database import Database, read_fact, write_fact
 from alp_gym.items import Column, Items, Rows
-from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream
-from alp_gym.tables import find_column, items_from_frame
-from alp_gym.tables.names import cell_error, listing, name_key
 
 _ITEMS_AT_ONCE = 20_000
 
@@ -50,43 +46,6 @@ class ItemTable:
         write_fact(database, "items", self.layout | {"features": features, "sparse": self.items.is_sparse})
 
 
-def read_items(source: Source, id_column: str, exclude: Iterable[str], keep_order: bool) -> ItemTable:
-    with opened(source, [id_column]) as cells:
-        ids = new_ids(cells, id_column)
-        excluded = [ids.name, *(find_column(cells, name) for name in exclude)]
-        layout = {
-            "columns": list(cells.columns),
-            "id_column": ids.name,
-            "excluded": excluded,
-            "decimal_mark": cells.attrs.get("decimal_mark"),
-            "keep_order": bool(keep_order),
-            "file_digests": file_digests(source),
-        }
-        return ItemTable(cells, ids.reset_index(drop=True), items_from_frame(cells, excluded), layout)
-
-
-def with_more_items(database: Database, source: Source) -> ItemTable:
-    """The stored items and then those in `source`, less any that are stored already."""
-    layout, known = read_fact(database, "items"), load_ids(database)
-    old = load_cells(database, known.index)
-    with opened(source, layout["columns"]) as given:
-        if sorted(map(name_key, given.columns)) != sorted(map(name_key, old.columns)):
-            raise InputError(f"the columns must be {listing(old.columns)}, not {listing(given.columns)}")
-        new = given[[find_column(given, name) for name in old.columns]].set_axis(old.columns, axis=1)
-        ids = new_ids(new, layout["id_column"])
-        positions = pd.Index(known).get_indexer(ids)
-        differs = (positions >= 0) & (new.to_numpy(object) != old.to_numpy(object)[positions]).any(axis=1)
-        if differs.any():
-            raise cell_error(ids, differs, "is already the id of an item with other cells")
-
-        cells = pd.concat([old.set_axis("of the stored item " + known), new[positions < 0]])
-        layout["decimal_mark"] = layout["decimal_mark"] or given.attrs.get("decimal_mark")
-        cells.attrs["decimal_mark"] = layout["decimal_mark"]
-        layout["file_digests"] += file_digests(source)
-        all_ids = pd.concat([known, ids[positions < 0]], ignore_index=True)
-        return ItemTable(cells, all_ids, items_from_frame(cells, layout["excluded"]), layout)
-
-
 def count_items(database: Database) -> int:
     return int(database.execute("SELECT coalesce(max(item) + 1, 0) FROM items").fetchone()[0])
 
@@ -101,6 +60,10 @@ def load_cells(database: Database, items: Iterable[int]) -> pd.DataFrame:
     rows = database.execute(query, [json.dumps([int(item) for item in items])])
     columns = read_fact(database, "items")["columns"]
     return pd.DataFrame([json.loads(cells) for (cells,) in rows], columns=columns, dtype=str)
+
+
+def feature_columns(layout: dict[str, Any]) -> tuple[Column, ...]:
+    return tuple(Column(**c | {"categories": tuple(c["categories"])}) for c in layout["features"])
 
 
 def load_pool(database: Database, reach: int) -> tuple[Rows, Items]:
@@ -127,7 +90,7 @@ def _load(database: Database, condition: str, arguments: list[int]) -> tuple[Row
     query = f"SELECT item, numbers, originals FROM pool WHERE {condition} ORDER BY place"
     numbers, blobs, spelt = zip(*database.execute(query, arguments), strict=True)
     layout = read_fact(database, "items")
-    columns = tuple(Column(**c | {"categories": tuple(c["categories"])}) for c in layout["features"])
+    columns = feature_columns(layout)
     categorical = np.repeat([c.kind == "category" for c in columns], [c.width for c in columns])
     values = np.frombuffer(b"".join(blobs), "<f4").reshape(len(numbers), len(categorical))
     cells = np.array(json.loads(f"[{','.join(spelt)}]"), dtype=object).T

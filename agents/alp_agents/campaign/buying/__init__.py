@@ -1,0 +1,1 @@
+"""Deciding what to buy next, and opening a batch for it."""
