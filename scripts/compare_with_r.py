@@ -38,7 +38,7 @@ for (file in sort(Sys.glob("train*.txt"))) {{
 
 def split(task: Task, seed: int) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
     """The holdout, the pool, and each setting's labels for the pool's first rows."""
-    rng, n_classes = np.random.default_rng(seed), int(task.labels.max()) + 1
+    rng, n_classes = np.random.default_rng(seed), task.n_classes
     holdout, pool = np.split(rng.permutation(len(task.labels)), [round(0.3 * len(task.labels))])
     truth, numbers = task.labels[pool], rng.random(len(pool))
     wrong = (truth + rng.integers(1, n_classes, len(pool))) % n_classes
@@ -57,7 +57,7 @@ def mean_auc(truth: np.ndarray, scores: np.ndarray) -> float:
 
 def our_aucs(learner: str, task: Task, seed: int) -> Iterator[float]:
     holdout, pool, settings = split(task, seed)
-    model = make_learner(learner, task.items.take(pool), seed, int(task.labels.max()) + 1)
+    model = make_learner(learner, task.items.take(pool), seed, task.n_classes)
     prepared = model.prepare(task.items.take(holdout))
     for labels in settings:
         model.fit(np.arange(len(labels)), labels)

@@ -185,6 +185,11 @@ def numbered_from(builder: Any, first: Any) -> Any:
     return builder.add(first, first.type(list(range(first.type.count))))
 
 
+@_operation(_INT)
+def count_bits(builder: Any, lanes: Any) -> Any:
+    return _call(builder, "ctpop", lanes.type, lanes)
+
+
 @intrinsic
 def weighted_bit_counts(_: Any, shorts: Any, mask: Any, weight: Any) -> Any:
     """In each lane, `weight` (below 16) × the number of bits that it shares with `mask`.

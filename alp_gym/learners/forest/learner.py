@@ -19,13 +19,7 @@ from alp_gym.learners.forest.counting import COLUMNS_AT_ONCE, new_counter
 from alp_gym.learners.forest.growing import BRANCH_FIELDS, MAX_DEPTH, Rules, Trees, empty_trees, grow
 from alp_gym.learners.forest.hashing import below, derive
 from alp_gym.learners.forest.nodes import new_nodes
-from alp_gym.learners.forest.outcomes import (
-    BLOCK_SLOTS,
-    WORD_SLOTS,
-    Bits,
-    blocks_for,
-    outcomes_by_test,
-)
+from alp_gym.learners.forest.outcomes import BLOCK_SLOTS, WORD_SLOTS, Bits, blocks_for, outcomes_by_test
 from alp_gym.learners.forest.sample import Sample
 from alp_gym.learners.forest.tally import vote_shares
 from alp_gym.learners.forest.voting import LEAVES, Scratch, new_scratch, revote

@@ -74,9 +74,8 @@ def root(nodes: Nodes, bags: Bits, tree: int, omitted: Bits) -> Node:
     for label in range(len(nodes.by_class)):
         class_weight = 0
         for entry in nodes.by_class[label, : nodes.class_lengths[label]]:
-            entry.salt = derive(
-                0, signed(entry.first_slot) << 16 | label << 8 | signed(entry.weight)
-            ) | unsigned(1)
+            name = signed(entry.first_slot) << 16 | label << 8 | signed(entry.weight)
+            entry.salt = derive(0, name) | unsigned(1)
             store_record(nodes.entries, end, entry)
             end += 1
             class_weight += popcount(signed(entry.bits)) * signed(entry.weight)

@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 
 from alp_gym.items import MAX_CLASSES
 from alp_gym.learners.forest.growing import LEFT, MAX_DEPTH, RIGHT, TEST, Trees
-from alp_gym.learners.forest.outcomes import Bits
+from alp_gym.learners.forest.outcomes import BLOCK_SLOTS, Bits
+from alp_gym.learners.forest.walking import walk
 from alp_gym.support.jit import kernel, part, signed, unsigned
-from alp_gym.support.lanes import LANES, aligned_zeros, any_bit, load, spread, store
+from alp_gym.support.lanes import LANES, aligned_zeros, any_bit, count_bits, lane_sum, load, spread, store
 
 LEAVES = MAX_CLASSES
 NO_TREE = ~MAX_CLASSES
+WALK_FROM_SPLITS, WALK_FROM_SPLITS_PER_ROW = 128, 8
 
 
 class Scratch(NamedTuple):
@@ -29,6 +31,7 @@ class Scratch(NamedTuple):
     path: NDArray[np.int64]
     """For each depth: the test, and the bits to flip to get the side taken."""
     waiting: NDArray[np.int64]
+    walkers: NDArray[np.int32]
 
 
 class Place(NamedTuple):
@@ -50,6 +53,7 @@ def new_scratch(most_splits: int, digits: int) -> Scratch:
         votes,
         np.empty((MAX_DEPTH + 2, 2), np.int64),
         np.empty((MAX_DEPTH + 2, len(Place._fields)), np.int64),
+        np.empty((3, BLOCK_SLOTS), np.int32),
     )
 
 
@@ -109,11 +113,20 @@ def _vote_again(
             )
         if any_bit(arriving):
             if place.start >= 0:
-                _evaluate(trees.splits[place.start : place.end], outcomes, scratch.votes)
+                splits = trees.splits[place.start : place.end]
+                if _are_few(arriving, len(splits)):
+                    walk(splits, outcomes, arriving, scratch.walkers, scratch.votes[LEAVES])
+                else:
+                    _evaluate(splits, outcomes, scratch.votes)
             for digit in range(digits):
                 votes = load(scratch.votes, ((LEAVES + min(place.start, 0)) * digits + digit) * LANES)
                 at = ((block * ballots.shape[1] + tree) * digits + digit) * LANES
                 store(ballots, at, _select(arriving, votes, load(ballots, at)))
+
+
+@part
+def _are_few(rows: Any, splits: int) -> bool:
+    return splits >= WALK_FROM_SPLITS and splits >= WALK_FROM_SPLITS_PER_ROW * lane_sum(count_bits(rows))
 
 
 @part

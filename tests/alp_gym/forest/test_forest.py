@@ -1,4 +1,5 @@
 import copy
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from alp_gym.items import Items
 from alp_gym.learners.forest import BaggingLearner, ForestLearner, counting
 from alp_gym.learners.forest.growing import LEFT, RIGHT, TEST
 from alp_gym.support.metrics import auc
+from alp_gym.support.seeding import FIRST_TEST_SEED
 
 # Holdout AUC of R's randomForest 4.7-1.1: mean and standard deviation of 30 splits, by (labels, quality).
 R_AUC = {
@@ -147,6 +149,18 @@ def test_scores_are_the_votes_of_rows_walked_one_by_one():
     is_out = bootstrap_weights(forest) == 0
     expected = np.where(is_out.any(0), (votes[:, :600] * is_out).sum(0) / np.maximum(is_out.sum(0), 1), 0.5)
     np.testing.assert_allclose(forest.held_out_scores(), expected)
+
+
+def test_large_trees_vote_as_rows_walked_one_by_one():
+    items, _ = messy_task(9, 12_000)
+    labels = np.random.default_rng(9).integers(5, size=12_000)
+    forest = fitted(items, np.arange(11_900), labels, n_classes=5, trees=1)
+    assert forest._trees.starts[1] > 8 * 512
+    prepared = forest.prepare(items.take(np.arange(600)))
+    for size in (11_900, 12_000):
+        forest.fit(np.arange(size), labels[:size])
+        votes = [walk(forest, 0, row) for row in items.values[:600]]
+        np.testing.assert_array_equal(forest.score(prepared), np.eye(5)[votes])
 
 
 def test_a_tree_on_one_coarse_column_is_scikit_learns():
@@ -296,3 +310,26 @@ def test_bagging_finds_the_one_deciding_column_among_many(deciding):
     bagging = BaggingLearner(items, 0, trees=4)
     bagging.fit(np.arange(200), labels[:200])
     np.testing.assert_array_equal(scores(bagging, items), labels)
+
+
+# Mean AUC on the same splits and labels, from scripts/compare_with_r.py, by (labels, quality).
+@pytest.mark.parametrize(
+    ("kind", "name", "r_means"),
+    [
+        (ForestLearner, "pendigits10", [0.9950, 0.9912, 0.9814, 0.9986, 0.9975, 0.9941]),
+        (BaggingLearner, "spam", [0.9456, 0.8988, 0.8075, 0.9599, 0.9305, 0.8404]),
+    ],
+)
+def test_ten_classes_match_random_forest_and_bagging_matches_ipred(kind, name, r_means):
+    task, results = load_task(name), []
+    for seed in range(FIRST_TEST_SEED, FIRST_TEST_SEED + 20):
+        rng = np.random.default_rng(seed)
+        holdout, pool = np.split(rng.permutation(len(task.labels)), [round(0.3 * len(task.labels))])
+        truth, numbers = task.labels[pool], rng.random(len(pool))
+        wrong = (truth + rng.integers(1, task.n_classes, len(pool))) % task.n_classes
+        model = kind(task.items.take(pool), seed, task.n_classes)
+        prepared = model.prepare(task.items.take(holdout))
+        for size, quality in product((300, 1000), (1, 0.85, 0.7)):
+            model.fit(np.arange(size), np.where(numbers < quality, truth, wrong)[:size])
+            results.append(auc(task.labels[holdout], model.score(prepared)))
+    np.testing.assert_allclose(np.reshape(results, (20, 6)).mean(axis=0), r_means, atol=0.005)
