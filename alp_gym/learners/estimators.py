@@ -53,7 +53,7 @@ def _texts(items: Items) -> Any:
     names = [column.name for column in items.columns if column.kind == "category"]
     if not names:
         raise InputError("the learner takes raw text, and the items have no column of text")
-    return items.frame()[names].fillna("").astype(str).agg("\n".join, axis=1).to_numpy(object)
+    return items.frame()[names].astype(object).fillna("").astype(str).agg("\n".join, axis=1).to_numpy(object)
 
 
 def estimator_learner(

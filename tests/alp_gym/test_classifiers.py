@@ -9,6 +9,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -165,3 +166,12 @@ HARD_VOTE = VotingClassifier([("bayes", GaussianNB()), ("linear", LogisticRegres
 def test_one_that_cannot_score_is_refused_when_the_environment_is_made(estimator):
     with pytest.raises(InputError, match="neither predict_proba nor decision_function"):
         gym.make(ENV_ID, learner=estimator)
+
+
+def test_a_text_pipeline_reads_a_categorical_with_gaps():
+    pipeline = make_pipeline(CountVectorizer(), LogisticRegression())
+    shades = TABLE[["shade"]].mask(np.arange(160)[:, None] % 9 == 0)
+    model, prepared = fitted(pipeline, shades, Y > 0)
+    texts = shades["shade"].astype(object).fillna("")
+    by_hand = pipeline.fit(texts[:100], Y[:100] > 0).predict_proba(texts[100:])[:, 1]
+    np.testing.assert_allclose(model.score(prepared), by_hand)

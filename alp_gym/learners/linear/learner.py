@@ -24,8 +24,8 @@ class LinearLearner(Learner):
     _held_out: Floats | None
 
     def __init__(self, items: Items, seed: int, n_classes: int, C: float) -> None:
-        self.n_classes, self._encoder = n_classes, _WithIntercept(scale="row")
-        self._pool = EncodedPool(items, self._encoder, seed)
+        self.n_classes, self._encoder = n_classes, Encoder(scale="row")
+        self._pool = EncodedPool(items, _ForSolver(self._encoder), seed)
         # Two classes get half of the one vector of coefficients each, and so half of its penalty together.
         self._penalty = (2 if n_classes == 2 else 1) / C
         self._fit(TrainingSet.empty(n_classes))
@@ -48,7 +48,7 @@ class LinearLearner(Learner):
         if self._held_out is None:
             self._held_out = self._even_scores(len(self._training))
             for positions, model in zip(self._folds, self._fold_models, strict=True):
-                self._held_out[positions] = self._scores(model, self._features, positions)
+                self._held_out[positions] = self._scores(model, self._features[positions])
         return self._held_out.copy()
 
     def refit_scores(self, left_out: Rows, omissions: Sequence[Rows], prepared: Any = None) -> Floats:
@@ -71,13 +71,28 @@ class LinearLearner(Learner):
         weights = np.array([training.weights * training.can_teach() for training in trainings])
         return list(solve(self._features, self._training.probabilities(), weights, self._penalty))
 
-    def _scores(self, coefficients: Floats, features: Any, positions: Rows | slice = slice(None)) -> Floats:
+    def _scores(self, coefficients: Floats, features: Any) -> Floats:
+        """Prepared items lack the column of ones, so that dense ones can stay dense."""
         if self.n_classes == 2:
-            return expit((features @ (coefficients[:, 1] - coefficients[:, 0]))[positions])
-        return softmax((features @ coefficients)[positions], axis=1)
+            coefficients = coefficients[:, 1] - coefficients[:, 0]
+        width = features.shape[1]
+        logits = features @ coefficients[:width] + coefficients[width:].sum(axis=0)
+        return expit(logits) if self.n_classes == 2 else softmax(logits, axis=1)
 
 
-class _WithIntercept(Encoder):
-    def _join(self, blocks: list[Any]) -> Any:
-        ones = np.ones((blocks[0].shape[0], 1))
-        return super()._join([*blocks, sparse.csr_matrix(ones)])
+class _ForSolver:
+    """An encoder whose rows are sparse, and end in a 1 for the intercept."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+
+    def fit_transform(self, pool: Items) -> Any:
+        return _with_ones(self._encoder.fit_transform(pool))
+
+    def transform(self, items: Items) -> Any:
+        return _with_ones(self._encoder.transform(items))
+
+
+def _with_ones(features: Any) -> Any:
+    ones = np.ones((features.shape[0], 1))
+    return sparse.hstack([sparse.csr_matrix(features), sparse.csr_matrix(ones)], format="csr")
