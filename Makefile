@@ -2,10 +2,11 @@ PYTHON ?= python3
 OLDEST_PYTHON ?= $(PYTHON)
 NEWEST_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
+SERVERS ?= .venv/servers
 PINS := pyproject.toml constraints.txt
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint wheel versions
+.PHONY: demo test lint wheel versions servers
 
 demo: .venv/has-rl
 	$(BIN)/alp-train ppo --steps 40000 --out runs/demo/my-ppo.npz --overwrite
@@ -27,6 +28,23 @@ versions:
 	scripts/check_versions.sh lowest $(OLDEST_PYTHON)
 	scripts/check_versions.sh newest $(NEWEST_PYTHON)
 
+# A campaign against a real llama-server and a real Label Studio. The first run needs micromamba.
+servers: .venv/has-all $(SERVERS)/llama/bin/llama-server $(SERVERS)/label-studio/bin/label-studio $(SERVERS)/model.gguf
+	$(BIN)/python scripts/campaign_with_servers.py $(SERVERS)
+
+$(SERVERS)/llama/bin/llama-server:
+	micromamba create --yes --quiet --prefix $(abspath $(SERVERS))/llama --override-channels --channel conda-forge llama.cpp
+
+$(SERVERS)/label-studio/bin/label-studio:
+	$(PYTHON) -m venv $(SERVERS)/label-studio
+	$(SERVERS)/label-studio/bin/pip install --quiet label-studio
+
+$(SERVERS)/model.gguf:
+	$(PYTHON) -m venv $(SERVERS)/converter
+	$(SERVERS)/converter/bin/pip install --quiet gguf huggingface-hub
+	$(SERVERS)/converter/bin/python scripts/to_gguf.py $@.part
+	mv $@.part $@
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -35,5 +53,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/has-all: $(PINS) | $(BIN)/pip
-	$(INSTALL) ".[rl,cluster,crowd,embed,dev]"
+	$(INSTALL) ".[rl,cluster,crowd,embed,llm,label-studio,dev]"
 	touch $@ .venv/has-rl

@@ -27,7 +27,7 @@ from alp_agents.campaign.intake.cells import Table, as_list
 from alp_agents.campaign.intake.delivery import ImportOptions, Meanings
 from alp_agents.campaign.intake.imports import Import, add_results, undo_import
 from alp_agents.campaign.intake.items import read_items, with_more_items
-from alp_agents.campaign.intake.price_list import read_price_list
+from alp_agents.campaign.intake.price_list import read_price_list, save_price_list
 from alp_agents.campaign.reporting.page import render_estimates, write_page
 from alp_agents.campaign.storage.accounts import Accounts
 from alp_agents.campaign.storage.database import Database, creation, read_fact, transaction, write_fact
@@ -39,7 +39,7 @@ from alp_agents.campaign.storage.setup import (
     stored_form,
     usual_learner,
 )
-from alp_agents.campaign.storage.sources import find_source, save_sources
+from alp_agents.campaign.storage.sources import find_source
 from alp_gym.buyer.terms import MAX_ANSWERS
 from alp_gym.support.checks import number_between, whole_number
 from alp_gym.support.errors import InputError
@@ -47,6 +47,8 @@ from alp_gym.support.money import to_nanos
 from alp_gym.tables.classes import Classes
 
 if TYPE_CHECKING:
+    from alp_agents.campaign.connectors.function import Labeler
+    from alp_agents.campaign.connectors.runner import Run
     from alp_agents.campaign.reporting.classifier import CampaignClassifier
     from alp_agents.campaign.reporting.model import FinalModel
     from alp_agents.campaign.reporting.status import Status
@@ -75,6 +77,7 @@ class Campaign:
         budget: float,
         payments: Iterable[float] = (),
         sources: Table | None = None,
+        instructions: str | None = None,
         id_column: str = "id",
         exclude: Iterable[str] = (),
         kinds: Any = None,
@@ -107,6 +110,7 @@ class Campaign:
             fee=number_between(fee, "fee", 0, 10),
             min_fee_nanos=to_nanos(min_fee, "min_fee", may_be_free=True),
             gold_share=float(gold_share),
+            instructions=instructions,
             agent=stored_agent(agent, agent_options),
             agent_options=agent_options,
             learner=stored_form(learner),
@@ -123,8 +127,8 @@ class Campaign:
 
         with creation(Path(directory).expanduser()) as database:
             write_fact(database, "setup", asdict(setup))
-            save_sources(database, listed)
             table.save(database, setup.seed)
+            save_price_list(database, listed, setup)
             if gold is not None:
                 head_start.save_gold(database, gold, setup)
             if earlier is not None:
@@ -178,6 +182,31 @@ class Campaign:
             )
             return add_results(database, accounts, results, options, batch)
 
+    def run(
+        self,
+        functions: Mapping[Any, Labeler] | None = None,
+        *,
+        keep_going: bool = False,
+        wait: float | None = None,
+        progress: bool = True,
+    ) -> Run:
+        """Buy until the money is spent, the advice is to stop, or a person's answers are needed.
+
+        `functions` serve sources by name. With `wait`, Label Studio is asked again after so many seconds.
+        Unlike the other methods, this stores its work as it goes.
+        """
+        from alp_agents.campaign.connectors.runner import Runner
+
+        seconds = None if wait is None else number_between(wait, "wait", 0.01, 86_400)
+        return Runner(self, self._objects, functions or {}).run(keep_going, seconds, progress)
+
+    def dry_run(self) -> str:
+        """What `run` would send to each source, and what that should cost."""
+        from alp_agents.campaign.connectors.dry_run import describe_run
+
+        with transaction(self.directory) as database:
+            return describe_run(database)
+
     def undo(self) -> str:
         """Take back the last import that still stands. Returns the name of its file."""
         with self._changing() as (database, _):
@@ -199,7 +228,8 @@ class Campaign:
     ) -> None:
         """Add to the budget, to the prices and sources on offer, to the items or to the gold labels."""
         with self._changing() as (database, before):
-            save_sources(database, read_price_list(dict.fromkeys(as_list(payments)), sources, before.setup))
+            listed = read_price_list(dict.fromkeys(as_list(payments)), sources, before.setup)
+            save_price_list(database, listed, before.setup)
             if items is not None:
                 with_more_items(database, items).save(database, before.setup.seed)
             if gold is not None:

@@ -12,7 +12,7 @@ app = new_app("Spend a real labeling budget on crowds, experts and language mode
 app.command()(setting_up.start)
 app.command("next")(rounds.next_batch)
 for command in (
-    *(rounds.add, rounds.ask, rounds.cancel, rounds.undo),
+    *(rounds.add, rounds.run, rounds.ask, rounds.cancel, rounds.undo),
     *(reports.status, reports.workers, reports.export, reports.predict),
     *(setting_up.extend, setting_up.retire, setting_up.set_aside, allocate),
 ):

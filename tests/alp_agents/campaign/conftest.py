@@ -1,3 +1,8 @@
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,3 +61,35 @@ def run():
         return result.output
 
     return invoke
+
+
+@pytest.fixture
+def serve():
+    """Starts a server on loopback. Its function gives each reply's status, JSON and any headers."""
+    servers = []
+
+    def start_server(respond):
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                status, reply, *headers = respond(self.path, self.headers, json.loads(body or "null"))
+                with suppress(ConnectionError):
+                    self.send_response(status)
+                    for name, value in (("Content-Type", "application/json"), *headers):
+                        self.send_header(name, value)
+                    self.end_headers()
+                    self.wfile.write(json.dumps(reply).encode())
+
+            do_GET = do_POST
+
+            def log_message(self, *_):
+                pass
+
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{server.server_port}"
+
+    yield start_server
+    for server in servers:
+        server.shutdown()
+        server.server_close()

@@ -46,9 +46,11 @@ class Batch:
     """How many more items await an answer that the money no longer covers."""
 
 
-def open_batch(database: Database, accounts: Accounts, automatic: Collection[int] = ()) -> int | None:
+def open_batch(
+    database: Database, accounts: Accounts, automatic: Collection[int] = (), view: View | None = None
+) -> int | None:
     """Ask the agent what to buy, and reserve the money. None where nothing more is to be bought."""
-    if ending(accounts) or (choice := choose(database, accounts, automatic)) is None:
+    if ending(accounts) or (choice := choose(database, accounts, automatic, view)) is None:
         return None
     kind = "automatic" if choice.source in automatic else "round"
     return _open(database, accounts, _with_gold_checks(accounts, choice), kind)

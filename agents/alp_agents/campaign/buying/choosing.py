@@ -66,11 +66,7 @@ def _only_chooses(agent: Agent) -> bool:
 
 
 def _rounds_done(accounts: Accounts) -> int:
-    """Money that was spent without a person moves the schedule on too."""
-    rounds = len(accounts.round_sizes) - accounts.setup.rounds_rewound
-    if (accounts.batches["kind"] != "automatic").all():
-        return rounds
-    return max(rounds, schedule.rounds_to_use(accounts.spent_nanos / accounts.setup.budget_nanos))
+    return len(accounts.round_sizes) - accounts.setup.rounds_rewound
 
 
 def _by_action(agent: Agent, view: View) -> Choice:
@@ -87,7 +83,7 @@ def _by_action(agent: Agent, view: View) -> Choice:
         accounts.batches["returned"] + accounts.batches["awaited"] > 0
     ].loc[1:]
     size = accounts.setup.batch_size or schedule.batch_size(
-        _rounds_done(accounts),
+        _rounds_done(accounts) + int((accounts.batches["kind"] == "automatic").sum()),
         in_reach,
         int(last_sizes.iloc[-1]) if len(last_sizes) else 0,
         int(np.count_nonzero(requester.asked()[source])),
@@ -107,16 +103,17 @@ def _step_nanos(view: View) -> int:
         for source in range(requester.n_levels)
     )
     share = schedule.next_share(_rounds_done(accounts), schedule.SOURCING_ROUNDS)
-    return max(int(min(accounts.nanos_left, all_items) * share), 1)
+    # Rounds that need no person do not move the schedule on, so they grow with their own spend.
+    automatic = accounts.batches["cost_nanos"][accounts.batches["kind"] == "automatic"].sum()
+    return int(max(min(accounts.nanos_left, all_items) * share, (schedule.GROWTH - 1) * automatic, 1))
 
 
 def _by_request(agent: Agent, view: View, automatic: Collection[int]) -> Choice:
     requester, accounts = view.requester, view.accounts
     source, rows = _request(agent, requester)
     reason, size = agent.explain(requester), accounts.setup.batch_size
-    if size is None and source not in automatic:
-        size = max(len(rows), _least_items(view, source))
-    size = min(size or len(rows), requester.items_in_reach(source))
+    least = schedule.SMALLEST_BATCH if source in automatic else _least_items(view, source)
+    size = min(size or max(len(rows), least), requester.items_in_reach(source))
     if isinstance(agent, SourcingAgent) and size != len(rows):
         agent.step_nanos = size * accounts.item_nanos(source) or agent.step_nanos
         if not agent.stops(requester) and (resized := _request(agent, requester)).source == source:

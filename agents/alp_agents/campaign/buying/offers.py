@@ -37,7 +37,9 @@ def open_items(accounts: Accounts, *, second_chances: bool = True) -> NDArray[np
     """
     sources, postings = accounts.sources, accounts.postings
     needed = np.array([[accounts.answers_per_item(source)] for source in range(len(sources))])
-    is_offered = np.array([[source.offered] for source in sources])
+    is_offered = np.array(
+        [[source.offered and source.least_nanos <= max(accounts.nanos_left, 0)] for source in sources]
+    )
     is_open = (answers_left(accounts) >= needed) & is_offered & ~accounts.is_awaited
     passed_over = postings[(postings["batch"] > 0) & (postings["usable"] + postings["awaited"] == 0)]
     if second_chances:
@@ -54,6 +56,10 @@ def ending(accounts: Accounts) -> str | None:
     if not any(source.offered for source in accounts.sources):
         return "no source is on offer"
     counts = (open_items(accounts) & (~accounts.is_labeled | setup.picks_items)).sum(axis=1)
+    if not counts.any() and any(
+        source.offered and source.least_nanos > max(accounts.nanos_left, 0) for source in accounts.sources
+    ):
+        return "the money left does not cover the most that a call can cost"
     if not counts.any():
         return (
             "no source has an answer left to give"

@@ -39,6 +39,50 @@ def next_batch(
     echo(describe_batch(batch, file.path))
 
 
+def run(
+    directory: Directory,
+    function: Annotated[
+        list[str] | None,
+        Option(metavar="SOURCE=FILE.py:NAME", help="A function that answers for a source. Repeatable."),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the prompt and the expected cost, and send nothing.")
+    ] = False,
+    keep_going: Annotated[bool, Option("--keep-going", help="Go on although the advice is to stop.")] = False,
+    wait: Annotated[
+        float | None, Option(metavar="SECONDS", help="Wait for Label Studio, and look this often.")
+    ] = None,
+    out: Out = None,
+    form: Form = None,
+) -> None:
+    """Buy answers until the money is spent, the advice is to stop, or a person is needed."""
+    from alp_agents.campaign.reporting.outputs import BatchFile
+    from alp_agents.campaign.reporting.wording import counted, describe_batch
+    from alp_agents.specs import load_reference
+    from alp_gym.support.money import format_dollars
+
+    campaign = open_campaign(directory)
+    if dry_run:
+        return echo(campaign.dry_run())
+    functions = {source: load_reference(name) for source, name in pairs(function, "--function")}
+    try:
+        done = campaign.run(functions, keep_going=keep_going, wait=wait)
+    except KeyboardInterrupt:
+        echo("Interrupted. The answers so far are stored, and the same command continues.")
+        raise typer.Exit(130) from None
+    echo(f"Bought {counted(done.answers, 'answer')} for {format_dollars(done.spent)}.")
+    accounts = campaign.accounts()
+    if (
+        done.batch
+        and len(done.batch.items)
+        and not any(s.connection for s in accounts.sources if s.name == done.batch.source)
+    ):
+        file = BatchFile(out, campaign.directory, form)
+        file.write(done.batch.items)
+        echo(describe_batch(done.batch, file.path))
+    echo(f"Money: {accounts.money}.\n{done.next_step}")
+
+
 def ask(
     directory: Directory,
     source: Annotated[str, Option(help="The source to ask, or a payment.")],

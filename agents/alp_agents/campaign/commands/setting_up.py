@@ -30,6 +30,7 @@ def start(
     payments: Payments = None,
     sources: SourceTable = None,
     source: SourceSpecs = None,
+    instructions: Annotated[str | None, Option(help="What to ask a language model about each item.")] = None,
     id_column: Annotated[str, Option(help="The column of ids.")] = "id",
     exclude: Annotated[
         list[str] | None, Option(help="A column to post but not learn from. Repeatable.")
@@ -74,6 +75,7 @@ def start(
         budget=budget,
         payments=parse_prices(payments or ""),
         sources=sources_of(sources, source),
+        instructions=instructions,
         id_column=id_column,
         exclude=exclude or (),
         kinds=kind,

@@ -129,6 +129,14 @@ def insert_import(
     return cursor.lastrowid
 
 
+def service_import(database: Database, source: str) -> int:
+    """The one that holds all that `run` got from this source."""
+    found = database.execute(
+        "SELECT import FROM imports WHERE name = ? AND kind = 'service'", [source]
+    ).fetchone()
+    return int(found[0]) if found else insert_import(database, source, "service")
+
+
 def insert_answers(database: Database, number: int, answers: Iterable[tuple[int, Line, int]]) -> None:
     """Each with its batch, and its cost in nanos."""
     (last,) = database.execute("SELECT coalesce(max(answer), 0) FROM answers").fetchone()

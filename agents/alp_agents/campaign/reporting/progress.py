@@ -63,6 +63,11 @@ class Progress:
         return "helping" if forecast.gain > SMALL_GAIN / 2 else "unclear"
 
 
+def verdict_on(model: FinalModel) -> tuple[Progress | None, str]:
+    progress, money = measure_progress(model), model.view.accounts.money
+    return progress, progress.verdict(money.left + money.reserved) if progress else "early"
+
+
 def measure_progress(model: FinalModel) -> Progress | None:
     """None while there are too few labels."""
     view, requester = model.view, model.requester

@@ -12,7 +12,7 @@ from alp_agents.campaign.buying.offers import ending
 from alp_agents.campaign.buying.view import View
 from alp_agents.campaign.reporting.export import label_table
 from alp_agents.campaign.reporting.model import FinalModel
-from alp_agents.campaign.reporting.progress import Forecast, Progress, measure_progress
+from alp_agents.campaign.reporting.progress import Forecast, Progress, verdict_on
 from alp_agents.campaign.reporting.quality import source_table, sources_for_people, worker_table
 from alp_agents.campaign.reporting.steps import Step, next_step
 from alp_agents.campaign.reporting.wording import as_text, counted, standing
@@ -125,8 +125,7 @@ def make_status(database: Database, accounts: Accounts, directory: Path) -> Stat
     cells = load_cells(database, doubtful.index).drop(columns=read_fact(database, "items")["id_column"])
     sources, workers = source_table(view), worker_table(view)
     agent_stops = not reason and not accounts.open_batches and choose(database, accounts, view=view) is None
-    progress = measure_progress(model)
-    verdict = progress.verdict(accounts.money.left + accounts.money.reserved) if progress else "early"
+    progress, verdict = verdict_on(model)
     return Status(
         next_step=next_step(accounts, directory, verdict == "stopped helping", agent_stops),
         money=accounts.money,

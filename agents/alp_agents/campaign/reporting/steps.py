@@ -39,8 +39,15 @@ def next_step(
             )
         awaited = counted(int(batch["awaited"]), "answer")
         whom = f"at {source.name}" if source.is_payment else f"from {source.name}"
+        if address := source.connection.get("label_studio"):
+            where = f"{address}/projects/{source.connection['project']}"
+            return Step(
+                f"Batch {number} awaits {awaited} {whom}, at {where}. A run posts any tasks that are not "
+                "there yet, and collects the answers.",
+                command("run"),
+            )
         if source.connection:
-            return Step(f"Batch {number} awaits {awaited} {whom}. Collect them.", command("run"))
+            return Step(f"Batch {number} awaits {awaited} {whom}. Go on asking.", command("run"))
         words = f"Batch {number} awaits {awaited} {whom}. When the results are in, add them."
         return Step(words, command("add", "results.csv"))
     if reason := ending(accounts) or (agent_stops and "the agent finds nothing more worth buying"):

@@ -51,7 +51,7 @@ CREATE TABLE sightings (
     changed REAL, reviewed INTEGER, PRIMARY KEY (answer, import)
 ) WITHOUT ROWID;
 CREATE TABLE calls (
-    call INTEGER PRIMARY KEY, batch INTEGER NOT NULL REFERENCES batches, nanos INTEGER NOT NULL
+    call INTEGER PRIMARY KEY AUTOINCREMENT, batch INTEGER NOT NULL REFERENCES batches, nanos INTEGER NOT NULL
 );
 CREATE TABLE set_aside (worker TEXT NOT NULL, source TEXT NOT NULL, PRIMARY KEY (worker, source));
 CREATE TABLE outputs (digest TEXT PRIMARY KEY, kind TEXT NOT NULL);

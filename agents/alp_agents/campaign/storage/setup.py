@@ -37,6 +37,8 @@ class Setup:
     learner_options: dict[str, Any]
     seed: int
     min_fee_nanos: int = 0
+    instructions: str | None = None
+    """For each language model that has none of its own."""
     picks_items: bool = False
     """Whether the agent also chooses items, and so can buy second opinions."""
     rounds_rewound: int = 0

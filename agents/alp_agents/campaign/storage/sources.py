@@ -21,6 +21,11 @@ class StoredSource(Source):
     connection: dict[str, Any] = field(default_factory=dict, compare=False)
     """How `run` reaches it, if it can."""
 
+    @property
+    def least_nanos(self) -> int:
+        """What a call had to reserve when the money last fell short of one."""
+        return int(self.connection.get("least_nanos", 0))
+
 
 def load_sources(database: Database) -> tuple[StoredSource, ...]:
     """The payment levels, rising, and then the named sources in the order given."""
