@@ -12,7 +12,7 @@ from alp_agents.campaign.storage.database import Database, read_fact
 from alp_agents.campaign.storage.pool import count_items, load_cells
 from alp_agents.campaign.storage.setup import Setup
 from alp_agents.campaign.storage.sources import StoredSource, save_sources
-from alp_gym.buyer.terms import ANSWERS_AT_A_PAYMENT, Source
+from alp_gym.buyer.terms import ANSWERS_AT_A_PAYMENT, MAX_ANSWERS, Source
 from alp_gym.datasets.sources import read_source_rows
 from alp_gym.support.errors import InputError
 from alp_gym.support.money import to_nanos
@@ -50,6 +50,6 @@ def save_price_list(database: Database, sources: list[StoredSource], setup: Setu
 
 
 def payment_level(price_nanos: int, setup: Setup, offered: bool = True) -> StoredSource:
-    most = max(setup.labels_per_item, ANSWERS_AT_A_PAYMENT)
+    most = min(max(2 * setup.labels_per_item, ANSWERS_AT_A_PAYMENT), MAX_ANSWERS)
     level = Source.at_payment(price_nanos, most, setup.fee_nanos(price_nanos))
     return StoredSource(**asdict(level), is_payment=True, offered=offered)

@@ -58,7 +58,7 @@ class Output:
             raise InputError(
                 f"{self.path} is not as this command wrote it, and may hold your work. Move it, or choose "
                 "another --out"
-                + ". To make corrected labels count, give them to `extend --gold`"
+                + ". To make corrected labels count, give just those rows to `extend --gold`"
                 * (self._kind == "labels")
             )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 
-from alp_gym.buyer.terms import ANSWERS_AT_A_PAYMENT, Source
+from alp_gym.buyer.terms import ANSWERS_AT_A_PAYMENT, MAX_ANSWERS, Source
 from alp_gym.support.money import NANOS_PER_MICRO
 
 FORMAT_VERSION = 2
@@ -111,7 +111,7 @@ def migrate_from_1(database: sqlite3.Connection, last_written: float) -> None:
     for micros in sorted({*offered, *used}):
         source = Source.at_payment(NANOS_PER_MICRO * micros)
         fee_nanos = NANOS_PER_MICRO * (round(micros * (1 + setup["fee"])) - micros)
-        most = max(setup["labels_per_item"], ANSWERS_AT_A_PAYMENT)
+        most = min(max(2 * setup["labels_per_item"], ANSWERS_AT_A_PAYMENT), MAX_ANSWERS)
         row = [source.name, source.price_nanos, most, fee_nanos, micros in offered]
         database.execute("INSERT INTO sources VALUES (?, ?, ?, 0, ?, 1, ?, '{}')", row)
     setup["budget_nanos"] = NANOS_PER_MICRO * setup.pop("budget_micros")

@@ -54,9 +54,9 @@ def save_sources(database: Database, sources: Iterable[StoredSource]) -> None:
 def source_named(sources: Sequence[StoredSource], name: Any) -> int | None:
     """A payment level may be named with or without its dollar sign."""
     for index, source in enumerate(sources):
-        if fold(source.name) == fold(name) or (source.is_payment and _amount(source.name) == _amount(name)):
+        if fold(source.name) == fold(name):
             return index
-    return None
+    return next((index for index, source in enumerate(sources) if _plain(source.name) == _plain(name)), None)
 
 
 def find_source(sources: Sequence[StoredSource], name: Any) -> int:
@@ -67,5 +67,5 @@ def find_source(sources: Sequence[StoredSource], name: Any) -> int:
     return index
 
 
-def _amount(name: Any) -> str:
+def _plain(name: Any) -> str:
     return normalise_answer(str(name).removeprefix("$"))
