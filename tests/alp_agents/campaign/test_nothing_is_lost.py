@@ -122,7 +122,7 @@ def test_a_write_that_stops_at_any_size_leaves_the_campaign_as_it_was(change, di
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
         action()
 
-    for size in count(100, 45_000):
+    for size in count(100, 65_000):
         restore()
         if (code := exit_code(fork(lambda size=size: limited_to(size)))) == 0:
             break

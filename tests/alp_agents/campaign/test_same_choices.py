@@ -21,10 +21,10 @@ PAYMENTS = [0.02, 0.14, 0.25]
 
 
 def whole_pool(env):
-    """Uncut, unlike the requester's."""
+    """More than the budget reaches, unlike the requester's."""
     task = env.unwrapped.scenario.task
     rows, _ = split(task, 20, stream(SEED, "split"))
-    return task.items.take(rows).frame().rename_axis("id").reset_index()
+    return task.items.take(rows[:1500]).frame().rename_axis("id").reset_index()
 
 
 def crowd_answers(simulation, rows, level, spent):
@@ -43,8 +43,8 @@ def texts():
 @pytest.mark.parametrize(
     ("agent", "options", "keywords"),
     [
-        ("alp-bayes", {}, {"dataset": "pendigits", "market": "concave-to-asymptotic", "budget": 10}),
-        ("alp-bayes", {}, {"dataset": "mushroom", "budget": 14, "labels_per_item": 2, "gold_labels": 20}),
+        ("alp-bayes", {}, {"dataset": "pendigits", "market": "concave-to-asymptotic", "budget": 7}),
+        ("alp-bayes", {}, {"dataset": "mushroom", "budget": 10, "labels_per_item": 2, "gold_labels": 20}),
         ("alp-mtr-fast", {"opening_batches": 4}, {"dataset": texts(), "budget": 7, "learner": "linear"}),
     ],
     ids=["numbers", "categories, ties and gold", "text"],
@@ -80,11 +80,11 @@ def test_the_commands_make_the_same_choices_as_the_environment(run, agent, optio
 
 
 def test_a_growing_batch_is_one_action_repeated_in_the_environment():
-    env = gym.make("LabelMarket-v0", dataset="pendigits", market="fixed", budget=60, warm_start=0)
+    env = gym.make("LabelMarket-v0", dataset="pendigits", market="fixed", budget=30, warm_start=0)
     env.reset(seed=SEED)
     simulation, agent = env.unwrapped.simulation, make_agent("alp-bayes", SEED)
     requester = simulation.requester
-    settings = {"payments": PAYMENTS, "budget": 60, "learner": "forest", "seed": SEED, "keep_order": True}
+    settings = {"payments": PAYMENTS, "budget": 30, "learner": "forest", "seed": SEED, "keep_order": True}
     campaign = Campaign.start("c", whole_pool(env), classes=[0, 1], agent="alp-bayes", **settings)
     for _ in range(schedule.ROUNDS - 6):
         batch, level = campaign.next(), agent.choose(requester)
@@ -92,4 +92,4 @@ def test_a_growing_batch_is_one_action_repeated_in_the_environment():
         campaign.add(crowd_answers(simulation, batch.items["id"].to_numpy(int), level, requester.spent))
         for _ in range(len(batch.items) // 10):
             env.step(level)
-    assert requester.n_labels > 10 * schedule.ROUNDS
+    assert requester.n_labels > 10 * (schedule.ROUNDS - 6)

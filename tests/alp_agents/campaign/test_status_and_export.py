@@ -54,7 +54,7 @@ def test_a_worthless_price_counts_for_nothing_and_confidence_tells_wrong_labels(
 def test_cheap_workers_who_mislead_do_not_take_over(start, items, answers, cheap):
     table = items(600)
     campaign = start(
-        table, agent="alp-select", payments=[0.02, 0.14], batch_size=25, budget=25, learner="linear"
+        table, agent="alp-select", payments=[0.02, 0.14], batch_size=40, budget=25, learner="linear"
     )
     while batch := campaign.next():
         given = answers(batch, 0.95 if batch.payment == 0.14 else 0.2)

@@ -49,6 +49,7 @@ class Failure(NamedTuple):
     may_be_billed: bool = False
     wait: float | None = None
     """The seconds that the server asks for."""
+    attempts: int = ATTEMPTS
 
 
 class Service(Protocol):
@@ -200,7 +201,7 @@ class Calls:
                 )
             return
         wait = FIRST_WAIT * 2 ** (task.attempt - 1) if outcome.wait is None else outcome.wait
-        if not outcome.may_pass or task.attempt == ATTEMPTS or wait > LONGEST_WAIT:
+        if not outcome.may_pass or task.attempt >= outcome.attempts or wait > LONGEST_WAIT:
             self._error = self._error or outcome.error
         self._waiting.appendleft(task._replace(attempt=task.attempt + 1))
         self._width = max(self._width // 2, 1)

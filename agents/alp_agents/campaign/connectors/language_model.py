@@ -27,6 +27,7 @@ _HEADERS = {
     "user-agent",
     "x-stainless-raw-response",
 }
+_ATTEMPTS_FOR_A_MINUTE = 8
 _MAY_BE_BILLED = (408, 502, 504)
 
 
@@ -122,14 +123,12 @@ class LanguageModel(Connector):
             self._options = simpler
             return Failure(self._key.error("the server refused the request's options", said), wait=0)
         if (status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in said:
-            wait = response.headers.get("retry-after", "")
-            error = self._key.error(f"the server kept failing, with status {status}. Try again later", said)
-            return Failure(
-                error,
-                True,
-                status in _MAY_BE_BILLED,
-                float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None,
-            )
+            asked = response.headers.get("retry-after", "")
+            wait = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else None
+            problem = f"the server kept failing, with status {status}. Run again later"
+            problem += " or, if one item is the cause, `cancel` the batch" * (status != 429)
+            failure = Failure(self._key.error(problem, said), True, status in _MAY_BE_BILLED, wait)
+            return failure._replace(attempts=_ATTEMPTS_FOR_A_MINUTE) if status == 429 else failure
         problem = f"the server refused the request, with status {status}"
         if status == 404 or 300 <= status < 400:
             problem += f". Check the model's name, {self.source.connection['model']!r}, and base_url"
