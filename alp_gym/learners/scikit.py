@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -12,10 +11,10 @@ from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.utils import check_array
 
-from alp_gym.items import Floats, Items, Labels, Rows
-from alp_gym.learners.base import Learner
+from alp_gym.items import Floats, Items, Rows
 from alp_gym.learners.encoded_pool import EncodedPool
 from alp_gym.learners.examples import Examples, drawn_examples, weight_keyword, weighted_examples
+from alp_gym.learners.refitting import RefittingLearner
 from alp_gym.learners.training_set import TrainingSet
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import stream
@@ -25,7 +24,7 @@ _ENOUGH_PER_CLASS = 25
 _TRIAL_ROWS = 100
 
 
-class ScikitLearner(Learner):
+class ScikitLearner(RefittingLearner):
     """Fits a fresh clone of `estimator` each time, on what `encoder` makes of the items."""
 
     _held_out: Floats | None
@@ -37,20 +36,6 @@ class ScikitLearner(Learner):
         self._check_scores()
         self._weight_keyword = weight_keyword(estimator)
         self._fit(TrainingSet.empty(n_classes))
-
-    def fit(self, rows: Rows, labels: Labels | Floats, weights: Floats | None = None) -> None:
-        self._fit(TrainingSet.checked(rows, labels, weights, self.n_classes))
-
-    def twin(self) -> Self:
-        twin = copy.copy(self)
-        twin._fit(TrainingSet.empty(self.n_classes))
-        return twin
-
-    def prepare(self, items: Items) -> Any:
-        return self._encoder.transform(items)
-
-    def score(self, prepared: Any) -> Floats:
-        return self._scores(self._model, prepared)
 
     def held_out_scores(self) -> Floats:
         if self._held_out is None:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 
-from alp_gym.items import Floats, Items, Labels, Rows
-from alp_gym.learners.base import Learner
+from alp_gym.items import Floats, Items, Rows
 from alp_gym.learners.encoded_pool import EncodedPool
 from alp_gym.learners.encoding import Encoder
 from alp_gym.learners.linear.solver import MODELS, solve
+from alp_gym.learners.refitting import RefittingLearner
 from alp_gym.learners.training_set import TrainingSet
 
 
-class LinearLearner(Learner):
+class LinearLearner(RefittingLearner):
     """`C` is scikit-learn's: the inverse of the L2 penalty's strength. The intercept is penalised too."""
 
     _held_out: Floats | None
@@ -29,20 +28,6 @@ class LinearLearner(Learner):
         # Two classes get half of the one vector of coefficients each, and so half of its penalty together.
         self._penalty = (2 if n_classes == 2 else 1) / C
         self._fit(TrainingSet.empty(n_classes))
-
-    def fit(self, rows: Rows, labels: Labels | Floats, weights: Floats | None = None) -> None:
-        self._fit(TrainingSet.checked(rows, labels, weights, self.n_classes))
-
-    def twin(self) -> Self:
-        twin = copy.copy(self)
-        twin._fit(TrainingSet.empty(self.n_classes))
-        return twin
-
-    def prepare(self, items: Items) -> Any:
-        return self._encoder.transform(items)
-
-    def score(self, prepared: Any) -> Floats:
-        return self._scores(self._model, prepared)
 
     def held_out_scores(self) -> Floats:
         if self._held_out is None:
@@ -71,10 +56,9 @@ class LinearLearner(Learner):
         weights = np.array([training.weights * training.can_teach() for training in trainings])
         return list(solve(self._features, self._training.probabilities(), weights, self._penalty))
 
-    def _scores(self, coefficients: Floats, features: Any) -> Floats:
+    def _scores(self, model: Floats, features: Any) -> Floats:
         """Prepared items lack the column of ones, so that dense ones can stay dense."""
-        if self.n_classes == 2:
-            coefficients = coefficients[:, 1] - coefficients[:, 0]
+        coefficients = model[:, 1] - model[:, 0] if self.n_classes == 2 else model
         width = features.shape[1]
         logits = features @ coefficients[:width] + coefficients[width:].sum(axis=0)
         return expit(logits) if self.n_classes == 2 else softmax(logits, axis=1)
