@@ -19,7 +19,7 @@ class EncodedPool:
     """Fits `encoder` on the pool, or on an evenly spaced sample of a large one."""
 
     def __init__(self, items: Items, encoder: Any, seed: int) -> None:
-        self._items, self._encoder = items, encoder
+        self.items, self._encoder = items, encoder
         self._fold_of_row = stream(seed, "learner folds").integers(FOLDS, size=len(items))
         self.sample: Rows = np.linspace(0, len(items), min(len(items), SAMPLE_ROWS), False, dtype=np.int64)
         self._encoded = encoder.fit_transform(items.take(self.sample))
@@ -31,7 +31,7 @@ class EncodedPool:
         new = rows[self._place_of_row[rows] < 0]
         if not len(new):
             return
-        blocks = [self._encoded, self._encoder.transform(self._items.take(new))]
+        blocks = [self._encoded, self._encoder.transform(self.items.take(new))]
         self._place_of_row[new] = self._encoded.shape[0] + np.arange(len(new))
         if sparse.issparse(self._encoded):
             self._encoded = sparse.vstack(blocks, format="csr")

@@ -1,4 +1,7 @@
-"""Turning items into the matrices that scikit-learn's classifiers take. Fitted on the pool alone."""
+"""Turning items into the matrices that scikit-learn's classifiers take. Fitted on the pool alone.
+
+scikit-learn is slow to import, and plain text and numbers need none of it, so each part imports its own.
+"""
 
 from __future__ import annotations
 
@@ -6,8 +9,6 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder
 
 from alp_gym.items import LARGEST, Floats, Items
 from alp_gym.learners.text import Text
@@ -80,6 +81,9 @@ class _SparseNumbers:
         self._scale, self._dense = scale, dense
 
     def fit_transform(self, pool: Items) -> Any:
+        from sklearn.feature_extraction.text import TfidfTransformer
+        from sklearn.preprocessing import Normalizer
+
         self._kept = None
         if self._dense or self._scale != "none":
             # Hashed features leave most of a million columns empty, and a solver pays for each.
@@ -110,6 +114,8 @@ class _CategoryNumbers:
     """Each category's number among the pool's, or -1 if the pool lacks it. Missing is a category too."""
 
     def fit_transform(self, pool: Items) -> Floats:
+        from sklearn.preprocessing import OrdinalEncoder
+
         self._ordinal = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
         self._ordinal.fit(np.nan_to_num(pool.values[:, pool.categorical], nan=-1))
         return self.transform(pool)
@@ -120,6 +126,8 @@ class _CategoryNumbers:
 
 class _Categories:
     def fit_transform(self, pool: Items) -> Floats:
+        from sklearn.preprocessing import OneHotEncoder
+
         self._one_hot = OneHotEncoder(
             handle_unknown="ignore", max_categories=_ONE_HOT_CATEGORIES, sparse_output=False
         )

@@ -6,18 +6,20 @@ Each reset encodes a new pool, so this is most of its time.
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable
-from itertools import repeat
+from itertools import filterfalse, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer, strip_accents_unicode
 
 from alp_gym.items import Items, Rows
+from alp_gym.support.jit import kernel
 from alp_gym.tables.columns import UNSPACED
 
+_ASCII = 128
 _MARKS = 100
 _MARK_WEIGHT = 0.15
 _LETTER, _WHOLE_WORD, _MARK = rf"[^\W{UNSPACED}]", rf"[{UNSPACED}]", r"[^\w\s]"
@@ -87,7 +89,7 @@ class _Terms:
 
 def _words(texts: list[str]) -> tuple[list[str], Rows]:
     """Runs of letters and digits, in lower case and without accents. In an unspaced script, characters."""
-    plain = [text if text.isascii() else strip_accents_unicode(text) for text in map(str.lower, texts)]
+    plain = [text if text.isascii() else _without_accents(text) for text in map(str.lower, texts)]
     characters, ends = _joined(plain)
     is_letter, is_whole_word = _matches(characters, _LETTER, _WHOLE_WORD)
     starts = np.flatnonzero(is_whole_word | (is_letter & ~np.roll(is_letter, 1)))
@@ -97,6 +99,10 @@ def _words(texts: list[str]) -> tuple[list[str], Rows]:
     return _string(spaced).split(), _owners(starts, ends)
 
 
+def _without_accents(text: str) -> str:
+    return "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", text)))
+
+
 def _marks(texts: list[str]) -> tuple[list[str], Rows]:
     characters, ends = _joined(texts)
     places = np.flatnonzero(*_matches(characters, _MARK))
@@ -104,6 +110,8 @@ def _marks(texts: list[str]) -> tuple[list[str], Rows]:
 
 
 def _letter_sequences(texts: list[str]) -> tuple[list[str], Rows]:
+    from sklearn.feature_extraction.text import CountVectorizer
+
     split = CountVectorizer(strip_accents="unicode", analyzer="char_wb", ngram_range=(1, 4)).build_analyzer()
     each = list(map(split, texts))
     return [term for terms in each for term in terms], np.repeat(np.arange(len(texts)), list(map(len, each)))
@@ -121,13 +129,21 @@ def _string(characters: Characters) -> str:
 
 def _matches(characters: Characters, *patterns: str) -> list[NDArray[np.bool_]]:
     """For each pattern, which characters match it. Each distinct character is tried once."""
-    codes = characters.astype(np.intp)
-    uses = np.bincount(codes)
-    tables = np.zeros((len(patterns), len(uses)), bool)
-    distinct = _string(np.flatnonzero(uses).astype("<u4"))
-    for table, pattern in zip(tables, patterns, strict=True):
-        table[list(map(ord, re.findall(pattern, distinct)))] = True
-    return [table.take(codes) for table in tables]
+    codes = np.union1d(np.arange(_ASCII), characters[characters >= _ASCII]).astype("<u4")
+    matches = []
+    for pattern in patterns:
+        table = np.zeros(codes[-1] + 1, bool)
+        table[list(map(ord, re.findall(pattern, _string(codes))))] = True
+        matches.append(np.empty(len(characters), bool))
+        _look_up(table, characters, matches[-1])
+    return matches
+
+
+@kernel
+def _look_up(table: NDArray[np.bool_], characters: Characters, found: NDArray[np.bool_]) -> None:
+    """NumPy would first copy the characters to 64 bits."""
+    for place in range(len(characters)):
+        found[place] = table[characters[place]]
 
 
 def _owners(places: Rows, ends: Rows) -> Rows:

@@ -91,6 +91,14 @@ def as_items(texts):
     return Items(np.empty((len(texts), 0), np.float32), np.empty(0, bool), columns, originals)
 
 
+def test_the_pool_scores_as_a_copy_of_it_does(monkeypatch):
+    monkeypatch.setattr(encoded_pool, "SAMPLE_ROWS", 50)
+    pool = as_items([f"note {row % 7} on {label}!" for row, label in enumerate(LABELS)])
+    model = make_learner("linear", pool, 0)
+    model.fit(ROWS[:90], LABELS[:90])
+    np.testing.assert_allclose(*(model.score(model.prepare(items)) for items in (pool, pool.take(ROWS))))
+
+
 TEXTS = st.lists(
     st.text(st.sampled_from("abAB1_ \n\0.!éİßﬁ½\u0301猫犬\u0e31😀\ud800\xa0"), max_size=30),
     min_size=1,

@@ -29,6 +29,14 @@ class LinearLearner(RefittingLearner):
         self._penalty = (2 if n_classes == 2 else 1) / C
         self._fit(TrainingSet.empty(n_classes))
 
+    def prepare(self, items: Items) -> Any:
+        if items is not self._pool.items or not items.has_text:
+            return super().prepare(items)
+        # Text is slow to encode, so the pool's is encoded once for both fitting and scoring.
+        rows = np.arange(len(items))
+        self._pool.encode(rows)
+        return self._pool.features(rows)
+
     def held_out_scores(self) -> Floats:
         if self._held_out is None:
             self._held_out = self._even_scores(len(self._training))
@@ -57,7 +65,7 @@ class LinearLearner(RefittingLearner):
         return list(solve(self._features, self._training.probabilities(), weights, self._penalty))
 
     def _scores(self, model: Floats, features: Any) -> Floats:
-        """Prepared items lack the column of ones, so that dense ones can stay dense."""
+        """Prepared items may lack the column of ones, so that dense ones can stay dense."""
         coefficients = model[:, 1] - model[:, 0] if self.n_classes == 2 else model
         width = features.shape[1]
         logits = features @ coefficients[:width] + coefficients[width:].sum(axis=0)
