@@ -12,6 +12,7 @@ from alp_agents.sourcing.base import Plan, SourcingAgent, dearest, knows_two_cla
 from alp_gym.buyer.fusion.libraries import answers_by_annotator
 from alp_gym.buyer.requester import Requester
 from alp_gym.buyer.selection import highest, next_items
+from alp_gym.buyer.terms import MAX_SOURCES
 from alp_gym.items import Floats
 from alp_gym.support.checks import number_between, whole_number
 from alp_gym.support.commands import import_extra, silenced
@@ -24,10 +25,12 @@ class ActiveLab(SourcingAgent):
     cleanlab takes seconds to score a pool, so a round spends up to 1 / `rounds` of the budget.
     """
 
-    version = 1
+    version = 2
     fusion = "majority"
 
-    def __init__(self, seed: int = 0, cheap: int = 4, cheap_share: float = 0.35, rounds: int = 30) -> None:
+    def __init__(
+        self, seed: int = 0, cheap: int = MAX_SOURCES, cheap_share: float = 0.35, rounds: int = 30
+    ) -> None:
         super().__init__(seed)
         self.cheap = whole_number(cheap, "cheap", 0)
         self.cheap_share = number_between(cheap_share, "cheap_share", 0, 1)

@@ -24,10 +24,10 @@ LEAST_GOLD = 5
 class GoldBased(SourcingAgent):
     """Buys `gold` items from every source, or as many as `gold_share` of the budget pays for."""
 
-    version = 1
+    version = 2
     fusion = "majority"
 
-    def __init__(self, seed: int = 0, gold: int = 50, gold_share: float = 0.1) -> None:
+    def __init__(self, seed: int = 0, gold: int = 10, gold_share: float = 0.03) -> None:
         super().__init__(seed)
         self.gold = whole_number(gold, "gold", 1)
         self.gold_share = number_between(gold_share, "gold_share", 0, 1)
@@ -77,6 +77,11 @@ class GoldBased(SourcingAgent):
 
 
 class Ceal(GoldBased):
+    """Its rule nearly always picks the cheapest source, so it does best with much gold."""
+
+    def __init__(self, seed: int = 0, gold: int = 200, gold_share: float = 0.5) -> None:
+        super().__init__(seed, gold, gold_share)
+
     def merits(self, requester: Requester, accuracies: Floats, prices: Floats) -> Floats:
         return accuracies / prices[:, None]
 

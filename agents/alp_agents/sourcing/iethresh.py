@@ -16,10 +16,10 @@ from alp_gym.support.commands import import_extra, silenced
 
 
 class IeThresh(SourcingAgent):
-    version = 1
+    version = 2
     fusion = "majority"
 
-    def __init__(self, seed: int = 0, epsilon: float = 0.9) -> None:
+    def __init__(self, seed: int = 0, epsilon: float = 1.0) -> None:
         super().__init__(seed)
         self.epsilon = number_between(epsilon, "epsilon", 0, 1)
         import_extra("skactiveml.pool.multiannotator", "crowd")
