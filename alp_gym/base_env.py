@@ -85,9 +85,13 @@ class LabelEnv(gymnasium.Env[Observation, Any]):
         auc_before = simulation.auc
         cost = simulation.buy(request)
         simulation.score()
-        reward = self._reward(simulation.auc - auc_before, self._counted(cost), 1 - requester.share_spent)
+        reward = self.reward_for(simulation.auc - auc_before, cost)
         self._terminated = not requester.can_buy()
         return self._observe(), reward, self._terminated, False, self._info(cost)
+
+    def reward_for(self, gain: float, cost: float) -> float:
+        """What the step that was just taken earns, had it this gain in AUC and this cost."""
+        return self._reward(gain, self._counted(cost), 1 - self.requester.share_spent)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions buy something, as MaskablePPO wants it."""

@@ -10,10 +10,14 @@ from typing import Annotated, Any
 import typer
 
 from alp_agents.app import (
+    Answers,
     BatchSize,
-    Errors,
+    Embed,
+    EmbedModel,
     Exclude,
     GoldLabels,
+    IdColumn,
+    Kind,
     LabelsPerItem,
     Learner,
     Positive,
@@ -32,28 +36,44 @@ app = new_app()
 
 @app.command(no_args_is_help=True)
 def train(
-    algorithm: Annotated[str, typer.Argument(help=f"One of {', '.join(defaults.HYPERPARAMETERS)}.")],
-    steps: Annotated[int, typer.Option(help="Batches to buy in all. Raise it to go on.")] = defaults.STEPS,
+    algorithm: Annotated[str, typer.Argument(help=f"One of {', '.join(defaults.ALGORITHMS)}.")],
+    steps: Annotated[int, typer.Option(help="Purchases in all. Raise it to go on.")] = defaults.STEPS,
     out: Annotated[Path | None, option("The policy's file. Default: runs/ALGORITHM.npz.")] = None,
     seed: Annotated[int, typer.Option(help="For the network and the episodes.")] = 0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Start again, and replace --out.")] = False,
+    environment: Annotated[str, typer.Option(help=f"{' or '.join(defaults.KEYWORDS)}.")] = defaults.MARKET,
     dataset: Annotated[list[str] | None, option("A name or a table. Default: synthetic.", "NAME")] = None,
     target: Target = None,
     positive: Positive = None,
     exclude: Exclude = None,
+    kind: Kind = None,
+    embed: Embed = False,
+    embed_model: EmbedModel = None,
     learner: Learner = None,
+    trees: Annotated[int | None, option("In the forest. Fewer are faster and noisier. Default: 100.")] = None,
+    max_holdout: Annotated[int | None, option("The most holdout items to score.")] = None,
     market: Annotated[
         list[str] | None,
         option("A name, a table of prices and accuracies, or module:function. Default: random.", "NAME"),
     ] = None,
     payments: Annotated[list[str] | None, option("In dollars. Default: 0.02,0.14,0.25.", "A,B")] = None,
+    errors: Annotated[
+        list[str] | None, option("The kind of workers' errors, or one per payment.", "KIND")
+    ] = None,
+    sources: Annotated[list[str] | None, option("A table of sources, or how many to draw.", "TABLE")] = None,
+    answers: Answers = None,
+    id_column: IdColumn = None,
+    fusion: Annotated[str | None, option("How answers become labels. Default: alp.", "NAME")] = None,
     budget: Annotated[list[float] | None, option("Default: 150.", "DOLLARS")] = None,
     batch_size: BatchSize = None,
-    warm_start: Annotated[int | None, option("Opening batches per level. Default: 0.")] = None,
+    warm_start: Annotated[int | None, option("Opening batches per level. Default: by reward.")] = None,
     labels_per_item: LabelsPerItem = None,
     gold_labels: GoldLabels = None,
-    errors: Errors = None,
-    reward: Annotated[str, typer.Option(help=f"One of {', '.join(defaults.REWARD_SCALES)}.")] = "regret",
+    reward: Annotated[
+        str | None,
+        option(f"One of {', '.join(defaults.REWARD_SCALES)}. Default: regret, or for sources gain_per_cost."),
+    ] = None,
+    evidence: Annotated[bool, typer.Option("--evidence", help="Add raw counts to the observation.")] = False,
     network: Annotated[str, typer.Option(help="shared (across levels), or SB3's mlp.")] = "shared",
     hyperparameter: Annotated[
         list[str] | None, option("A keyword of the SB3 algorithm, as in gamma=0.99.", "NAME=VALUE")
@@ -71,7 +91,7 @@ def train(
 ) -> None:
     """Train a policy and save it. The same command continues from its last checkpoint.
 
-    Repeat --dataset, --market, --payments or --budget, to train on every combination of their values.
+    Repeat --dataset, --market, --payments, --errors, --sources or --budget, to train on every combination.
     """
     import_extra("sb3_contrib", "rl")
     import_extra("tensorboard", "rl")
@@ -89,15 +109,36 @@ def train(
         warm_start=warm_start,
         labels_per_item=labels_per_item,
         gold_labels=gold_labels,
-        errors=errors,
+        kinds=kind,
+        embed=embed_model or embed or None,
+        learner_options=None if trees is None else {"trees": trees},
+        max_holdout=max_holdout,
+        answers=answers,
+        id_column=id_column,
+        fusion=fusion,
     )
-    environments = _combinations(common, dataset=dataset, market=market, payments=payments, budget=budget)
+    # An episode has payment levels or named sources, never both.
+    environments = _combinations(common, dataset=dataset, sources=sources, budget=budget) if sources else []
+    if market or payments or errors or not sources:
+        environments += _combinations(
+            common, dataset=dataset, market=market, payments=payments, budget=budget, errors=errors
+        )
     if envs is None:
         envs = max(defaults.LEAST_ENVS, min(cpu_count(), defaults.MOST_DEFAULT_ENVS), len(environments))
     hyperparameters = parse_spec(f"--hyperparameter({', '.join(hyperparameter or ())})")
     if hyperparameter and not hyperparameters.options:
         raise InputError(f"write each --hyperparameter as name=value, not {hyperparameter[0]!r}")
-    recipe = Recipe(algorithm, environments, reward, network, seed, envs, hyperparameters.options)
+    recipe = Recipe(
+        algorithm,
+        environments,
+        reward or "",
+        network,
+        seed,
+        envs,
+        hyperparameters.options,
+        environment,
+        evidence,
+    )
     out = Path(os.path.expanduser(out or f"runs/{algorithm}.npz"))
     try:
         training.train(

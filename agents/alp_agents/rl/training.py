@@ -20,7 +20,7 @@ from alp_agents.rl.learning import defaults
 from alp_agents.rl.learning.checkpoints import read_checkpoint, restore, save_checkpoint
 from alp_agents.rl.learning.evaluation import FIRST_EVALUATION_SEED, MAX_EPISODES, evaluate
 from alp_agents.rl.learning.models import make_model, vector_env
-from alp_agents.rl.playing.inspection import conditions_of
+from alp_agents.rl.playing.conditions import Conditions
 from alp_agents.rl.policy import Policy, network_of
 from alp_agents.rl.recipe import Recipe
 from alp_gym.support.checks import whole_number
@@ -53,8 +53,9 @@ def train(
     """
     whole_number(steps, "steps", 1)
     whole_number(checkpoint_steps, "checkpoint_steps", 1)
-    run = _Run(recipe, Path(out), whole_number(evaluation_episodes, "evaluation_episodes", 0, MAX_EPISODES))
-    checkpoint = run.earlier_checkpoint(overwrite)
+    whole_number(evaluation_episodes, "evaluation_episodes", 0, MAX_EPISODES)
+    checkpoint, recipe = _earlier_run(recipe, Path(out), overwrite)
+    run = _Run(recipe, Path(out), evaluation_episodes, checkpoint["evaluations"] if checkpoint else [])
     # The networks are too small to gain from threads, which would only fight the environments for cores.
     with vector_env(recipe, parallel) as env, threadpool_limits(1):
         model = make_model(recipe, env)
@@ -85,29 +86,27 @@ def train(
     return policy
 
 
+def _earlier_run(recipe: Recipe, out: Path, overwrite: bool) -> tuple[dict[str, Any] | None, Recipe]:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder; name the policy's file, such as {out / 'policy.npz'}")
+    if not overwrite and (run_folder(out) / CHECKPOINT).exists():
+        return read_checkpoint(run_folder(out) / CHECKPOINT, recipe)
+    if not overwrite and out.exists():
+        raise InputError(f"{out} exists. Choose another --out, or add --overwrite")
+    return None, recipe
+
+
 class _Run:
     """What a run keeps on disk."""
 
-    def __init__(self, recipe: Recipe, out: Path, evaluation_episodes: int) -> None:
-        if out.is_dir():
-            raise InputError(f"{out} is a folder; name the policy's file, such as {out / 'policy.npz'}")
+    def __init__(self, recipe: Recipe, out: Path, episodes: int, evaluations: list[dict[str, Any]]) -> None:
         self.out, self.folder = out, run_folder(out)
         self._envs = recipe.make_envs()
         self._recipe = recipe.summary()
-        self._episodes = evaluation_episodes
-        self._evaluations: list[dict[str, Any]] = []
+        scenario, fusion = self._envs[0].get_wrapper_attr("scenario"), recipe.keywords[0].get("fusion")
+        self._conditions = Conditions.of_scenario(recipe.layout, scenario, fusion)
+        self._episodes, self._evaluations = episodes, evaluations
         self._uniform: dict[str, float] | None = None
-
-    def earlier_checkpoint(self, overwrite: bool) -> dict[str, Any] | None:
-        if overwrite:
-            return None
-        if (self.folder / CHECKPOINT).exists():
-            checkpoint = read_checkpoint(self.folder / CHECKPOINT, self._recipe)
-            self._evaluations = checkpoint["evaluations"]
-            return checkpoint
-        if self.out.exists():
-            raise InputError(f"{self.out} exists. Choose another --out, or add --overwrite")
-        return None
 
     def clear(self) -> None:
         for path in (self.folder / CHECKPOINT, *self.folder.glob("step-*.npz")):
@@ -116,7 +115,7 @@ class _Run:
 
     def policy(self, model: Any) -> Policy:
         training = {"recipe": self._recipe, "steps": model.num_timesteps, "evaluations": self._evaluations}
-        return Policy(network_of(model), conditions_of(model, None, False), training=training)
+        return Policy(network_of(model), self._conditions, training=training)
 
     def save(self, model: Any, say: Callable[[str], None]) -> None:
         steps = model.num_timesteps

@@ -1,15 +1,20 @@
 import multiprocessing
 import runpy
+import shutil
 import sys
+from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from alp_agents import make_agent
 from alp_agents.episode import play
 from alp_agents.rl import cli, training
+from alp_agents.rl.learning import expected_gain
 from alp_agents.rl.learning.checkpoints import read_checkpoint, restore
 from alp_agents.rl.learning.evaluation import evaluate
 from alp_agents.rl.learning.models import make_model, vector_env
@@ -98,7 +103,7 @@ def test_interrupted_run_continues_from_its_checkpoint(recipe, algorithm, tmp_pa
 
     with vector_env(made, parallel=False) as env:
         model = make_model(made, env)
-    restore(model, read_checkpoint(run_folder(out) / "checkpoint.pt", made.summary()))
+    restore(model, read_checkpoint(run_folder(out) / "checkpoint.pt", made)[0])
     assert model.policy.optimizer.state
     save_policy(model, tmp_path / "restored")
     np.testing.assert_array_equal(
@@ -117,6 +122,45 @@ def test_interrupted_run_continues_from_its_checkpoint(recipe, algorithm, tmp_pa
         [event.value for event in logged]
     )
     np.testing.assert_array_equal(weights(train(made, out, 128, **options)), weights(finished))
+
+
+def test_a_version_1_checkpoint_goes_on_as_it_began(recipe, tmp_path):
+    """Never make this file again: it stands for the runs that users hold."""
+    out, stored = tmp_path / "policy", Path(__file__).with_name("version_1.pt")
+    run_folder(out).mkdir(parents=True)
+    shutil.copy(stored, run_folder(out) / "checkpoint.pt")
+    made = recipe(reward="gain_per_cost")
+    first_layer = torch.load(stored)["parameters"]["policy"]["mlp_extractor.actor.encode.weight"]
+    np.testing.assert_array_equal(train(made, out, 32).network.layers[0][0], first_layer)
+    for steps in (64, 96):
+        policy = train(made, out, steps, evaluation_episodes=0)
+        assert (policy.training["steps"], policy.warm_start) == (steps, 0)
+    assert made.keywords[0]["warm_start"] > 0
+
+
+def test_the_gain_model_goes_on_from_a_checkpoint(recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr(expected_gain, "STEPS_PER_FIT", 16)
+    out, made = tmp_path / "policy", recipe("maskable-ppo", reward="area", evidence=True)
+    states = []
+    for steps in (32, 64):
+        train(made, out, steps, evaluation_episodes=0)
+        states.append(read_checkpoint(run_folder(out) / "checkpoint.pt", made)[0]["gain_model"])
+    assert [state["steps"] for state in states] == [32, 64]
+    assert states[1]["sums"][0][0] > states[0]["sums"][0][0] > 0
+
+
+def test_command_trains_among_sources(alp_train):
+    command = (
+        f"ppo {QUICK} --environment LabelSources-v0 --sources 3 --market random --trees 2 --max-holdout 50 "
+        "--fusion majority --budget 3 --evaluation-episodes 0"
+    )
+    assert alp_train(command) == 0
+    policy = make_agent("runs/ppo.npz")
+    drawn, market = policy.training["recipe"]["environments"]
+    assert (drawn["sources"], market["market"], policy.fusion) == (3, "random", "majority")
+    env = gym.make("LabelSources-v0", sources=5, learner_options={"trees": 2})
+    env.reset(seed=0)
+    assert env.unwrapped.action_masks()[policy.choose(env.unwrapped.requester)]
 
 
 def test_error_in_a_worker_ends_the_run_and_every_worker(recipe, small, tmp_path):
@@ -197,6 +241,8 @@ def test_command_trains_on_own_data_classifier_and_market(alp_train, tmp_path):
         ("ppo --serial --hyperparameter gamma", "name=value"),
         ("ppo --serial --hyperparameter gamma=high", "gamma must be a number"),
         ("ppo --serial --hyperparameter batch_size=1", "ppo refuses"),
+        ("ppo --sources 3", "unknown keyword of LabelMarket-v0 'sources'"),
+        ("ppo --environment LabelSources-v0 --reward regret", "the regret is only for LabelMarket-v0"),
         ("ppo --out .", "is a folder"),
     ],
 )

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from alp_agents.rl.learning import defaults
+from alp_agents.rl.learning.expected_gain import ExpectedReward
 from alp_agents.rl.playing.sb3_files import read_tensors
+from alp_agents.rl.recipe import Recipe
 from alp_gym.support.atomic import replacing
 from alp_gym.support.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _REPLAY_ARRAYS = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 
 
@@ -28,12 +32,14 @@ def save_checkpoint(
     if (replay := getattr(model, "replay_buffer", None)) is not None:
         arrays = {name: torch.from_numpy(getattr(replay, name)[: replay.size()]) for name in _REPLAY_ARRAYS}
         checkpoint["replay"] = {"position": replay.pos, "full": replay.full, **arrays}
+    if isinstance(model.env, ExpectedReward):
+        checkpoint["gain_model"] = model.env.state()
     with replacing(path) as file:
         torch.save(checkpoint, file)
 
 
-def read_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Any]:
-    """Refuses a checkpoint that another recipe made."""
+def read_checkpoint(path: Path, recipe: Recipe) -> tuple[dict[str, Any], Recipe]:
+    """The checkpoint, and the recipe with the defaults that its run began with. Refuses another recipe's."""
     advice = "Choose another --out, or start again with --overwrite"
     try:
         checkpoint = read_tensors(path.read_bytes())
@@ -41,18 +47,25 @@ def read_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"cannot continue from {path}: {error}. {advice}") from error
     if checkpoint["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path} is from a newer alp-gym. {advice}")
-    if changed := [name for name, value in recipe.items() if checkpoint["recipe"].get(name) != value]:
-        name = changed[0]
-        raise InputError(
-            f"{path.parent} holds a run with {name} {checkpoint['recipe'].get(name)}, "
-            f"not {recipe[name]}. {advice}"
-        )
-    return checkpoint
+    stored = checkpoint["recipe"]
+    if checkpoint["format_version"] == 1:
+        # Every reward was trained as the regret still is.
+        tuning = defaults.tuning(defaults.MARKET, stored["algorithm"], "regret")
+        stored |= {"env_id": defaults.MARKET, "evidence": False, "tuning": asdict(tuning)}
+    recipe = replace(recipe, tuning=recipe.tuning or defaults.Tuning(**stored["tuning"]))
+    for name, value in recipe.summary().items():
+        if stored.get(name) != value:
+            raise InputError(
+                f"{path.parent} holds a run with {name} {stored.get(name)}, not {value}. {advice}"
+            )
+    return checkpoint, recipe
 
 
 def restore(model: Any, checkpoint: dict[str, Any]) -> None:
     model.set_parameters(checkpoint["parameters"])
     model.num_timesteps = checkpoint["steps"]
+    if isinstance(model.env, ExpectedReward):
+        model.env.restore(checkpoint["gain_model"])
     if stored := checkpoint.get("replay"):
         replay = model.replay_buffer
         for name in _REPLAY_ARRAYS:

@@ -1,5 +1,8 @@
 """The tuned defaults of training. This module stays light, for `alp-train --help`."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from typing import Any
 
 STEPS = 200_000
@@ -8,11 +11,31 @@ EVALUATION_EPISODES = 10
 LEAST_ENVS = 8
 MOST_DEFAULT_ENVS = 64
 
-ENVIRONMENT: dict[str, Any] = {"dataset": "synthetic", "market": "random", "warm_start": 0}
+ALGORITHMS = ("ppo", "maskable-ppo", "dqn")
+NETWORKS = ("shared", "mlp")
+MARKET, SOURCES = "LabelMarket-v0", "LabelSources-v0"
+KEYWORDS: dict[str, dict[str, Any]] = {
+    MARKET: {"dataset": "synthetic", "market": "random"},
+    SOURCES: {"dataset": "synthetic"},
+}
+DEFAULT_REWARDS = {MARKET: "regret", SOURCES: "gain_per_cost"}
+REWARD_SCALES = {"regret": 1.0, "area": 20.0, "gain": 20.0, "gain_per_cost": 10.0}
+"""Each reward is brought to the order of 1, which the value networks can fit."""
 
-ROLLOUT_STEPS = 1024
-"""PPO's steps between updates, over all environments together."""
 LAST_LEARNING_RATE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A checkpoint holds its run's, so that the run goes on as it began when these defaults change."""
+
+    hyperparameters: dict[str, Any]
+    warm_start: int = 0
+    mean_episode_steps: int = 150
+    rollout_steps: int = 1024
+    """PPO's steps between updates, over all environments together."""
+    expected_gain: bool = False
+
 
 _PPO = {
     "learning_rate": 2e-3,
@@ -36,7 +59,19 @@ _DQN = {
     "exploration_fraction": 0.3,
     "exploration_final_eps": 0.05,
 }
-HYPERPARAMETERS: dict[str, dict[str, Any]] = {"ppo": _PPO, "maskable-ppo": _PPO, "dqn": _DQN}
-NETWORKS = ("shared", "mlp")
-REWARD_SCALES = {"regret": 1.0, "area": 20.0, "gain": 20.0, "gain_per_cost": 10.0}
-"""Each reward is brought to the order of 1, which the value networks can fit."""
+_GAIN_PPO = _PPO | {"gamma": 0.95}
+
+
+def tuning(environment: str, algorithm: str, reward: str) -> Tuning:
+    if reward == "regret":
+        return Tuning(_DQN if algorithm == "dqn" else _PPO)
+    tuned = Tuning(
+        _DQN if algorithm == "dqn" else _GAIN_PPO,
+        mean_episode_steps=40,
+        rollout_steps=512,
+        expected_gain=True,
+    )
+    if environment == MARKET and reward == "gain_per_cost":
+        # From no labels at all, this reward is highest for the cheapest ones, however bad they are.
+        return replace(tuned, warm_start=1)
+    return tuned

@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv,
 
 from alp_agents.rl.learning import defaults
 from alp_agents.rl.learning.environments import training_env
+from alp_agents.rl.learning.expected_gain import ExpectedReward
 from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.shared import SharedMaskablePolicy, SharedPolicy, SharedQPolicy
 from alp_gym.support.checks import number_between, one_of
@@ -33,16 +34,16 @@ _SET_BY_TRAINING = ("policy", "env", "seed", "device", "verbose", "tensorboard_l
 def vector_env(recipe: Recipe, parallel: bool) -> Iterator[VecEnv]:
     keywords = recipe.keywords
     makers: list[Any] = [
-        partial(training_env, keywords[index % len(keywords)], recipe.reward) for index in range(recipe.envs)
+        partial(training_env, recipe, keywords[index % len(keywords)]) for index in range(recipe.envs)
     ]
     if not parallel:
-        yield VecMonitor(DummyVecEnv(makers))
+        yield _wrapped(DummyVecEnv(makers), recipe)
         return
     # Workers are forked from one server, so they import PyTorch once between them.
     multiprocessing.set_forkserver_preload([__name__])
     env = SubprocVecEnv(makers)
     try:
-        yield VecMonitor(env)
+        yield _wrapped(env, recipe)
     except (EOFError, ConnectionError) as error:
         raise InputError("an environment's process ended; its error, if it had one, is above") from error
     finally:
@@ -50,6 +51,12 @@ def vector_env(recipe: Recipe, parallel: bool) -> Iterator[VecEnv]:
         for process in env.processes:
             process.terminate()
             process.join()
+
+
+def _wrapped(env: VecEnv, recipe: Recipe) -> VecEnv:
+    """The logs get the rewards as they were."""
+    env = VecMonitor(env)
+    return ExpectedReward(env, defaults.REWARD_SCALES[recipe.reward]) if recipe.tuned.expected_gain else env
 
 
 def make_model(recipe: Recipe, env: VecEnv) -> Any:
@@ -60,12 +67,12 @@ def make_model(recipe: Recipe, env: VecEnv) -> Any:
         if isinstance(value, str):
             raise InputError(f"{name} must be a number or another Python value, not the text {value!r}")
 
-    keywords = dict(defaults.HYPERPARAMETERS[recipe.algorithm])
+    keywords = dict(recipe.tuned.hyperparameters)
     if algorithm is DQN:
         # SB3 counts `train_freq` in steps of all the environments at once.
         keywords["gradient_steps"] = max(recipe.envs // defaults.LEAST_ENVS, 1)
     else:
-        keywords["n_steps"] = defaults.ROLLOUT_STEPS // recipe.envs
+        keywords["n_steps"] = recipe.tuned.rollout_steps // recipe.envs
     keywords |= recipe.hyperparameters
     rate = number_between(keywords["learning_rate"], "learning_rate", 0, 1)
     keywords["learning_rate"] = LinearSchedule(rate, rate * defaults.LAST_LEARNING_RATE_SHARE, 1.0)

@@ -14,6 +14,7 @@ from alp_gym.buyer.requester import Requester
 from alp_gym.env import LabelMarketEnv
 from alp_gym.observation import Observation
 from alp_gym.support.errors import InputError
+from alp_gym.world.simulation import Scenario
 
 DEFAULT_WARM_START: int = inspect.signature(LabelMarketEnv).parameters["warm_start"].default
 
@@ -75,6 +76,13 @@ class Conditions:
     transforms: Sequence[Transform] = ()
     wrappers: Sequence[OwnWrapper] | None = ()
     fusion: str | None = None
+
+    @classmethod
+    def of_scenario(cls, layout: Layout, scenario: Scenario, fusion: str | None) -> Conditions:
+        payments = scenario.terms.payments
+        # Drawn sources have no prices until an episode starts.
+        ordered = payments if len(set(payments)) == len(payments) else None
+        return cls(layout, len(payments), scenario.warm_start, ordered, fusion=fusion)
 
     @property
     def stacks_frames(self) -> bool:

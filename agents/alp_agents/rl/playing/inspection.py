@@ -149,7 +149,7 @@ def _conditions_in(env: Any, traces: Traces, has_wrappers: bool) -> Conditions:
     if not env.has_attr("scenario"):
         raise InputError("this model was trained on another environment than alp-gym's")
     scenario = env.get_attr("scenario", 0)[0]
-    terms, layout = scenario.terms, native_layout(scenario.terms)
+    layout = native_layout(scenario.terms)
     differences = _own_wrappers(env)
     wrappers = [OwnWrapper(name, bool(difference)) for name, difference in differences]
     needed = [(name, difference) for name, difference in differences if difference]
@@ -158,15 +158,16 @@ def _conditions_in(env: Any, traces: Traces, has_wrappers: bool) -> Conditions:
         _check_not_normalized(traces, can_be_checked=False)
     else:
         names = [name for name, _ in needed]
-        if names == ["FrameStackObservation"] and env.get_attr("padding_type", 0) == ["reset"]:
+        is_stacked = names[-1:] == ["FrameStackObservation"] and env.get_attr("padding_type", 0) == ["reset"]
+        if names[: len(names) - is_stacked] in ([], ["MoreEvidence"]):
             wrappers = [wrapper for wrapper in wrappers if not wrapper.is_needed]
-        elif needed:
+        else:
             causes = ", and ".join(f"{name}, which {difference}" for name, difference in needed)
             raise InputError(f"this model was trained under {causes}. {HAND_OVER}")
-        stacking = list(conditions_from_traces(traces, has_wrappers=False).transforms)
-    payments = terms.payments if len(set(terms.payments)) == len(terms.payments) else None
+        traced = conditions_from_traces(traces, has_wrappers=False)
+        layout, stacking = traced.layout or layout, list(traced.transforms)
     fusion = env.get_attr("fusion", 0)[0] if layout.chooses_items else None
-    return Conditions(layout, len(terms.sources), scenario.warm_start, payments, stacking, wrappers, fusion)
+    return replace(Conditions.of_scenario(layout, scenario, fusion), transforms=stacking, wrappers=wrappers)
 
 
 def _own_wrappers(env: Any) -> list[tuple[str, str]]:

@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from alp_agents.rl import evidence
 from alp_gym import ENV_ID, SOURCES_ENV_ID, observation, sources_observation
 from alp_gym.buyer.requester import Requester
 from alp_gym.buyer.selection import RULES, action_masks
@@ -57,7 +58,8 @@ SOURCES = Layout(
     len(RULES),
     sources_observation.observe,
 )
-LAYOUTS = (MARKET, SOURCES)
+EVIDENCE = Layout(ENV_ID, observation.GLOBAL_FEATURES, evidence.LEVEL_FEATURES, 1, evidence.observe)
+LAYOUTS = (MARKET, SOURCES, EVIDENCE)
 
 
 def native_layout(terms: Any) -> Layout:

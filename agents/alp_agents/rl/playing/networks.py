@@ -36,16 +36,13 @@ SHARED_ACTIVATION = "SiLU"
 # For each module of policy classes: the kind of network, its default activation, and the names in
 # the state dict of the layers that choose the action.
 _ACTOR = r"mlp_extractor\.policy_net\.\d+|action_net"
+_SHARED_ACTOR = r"(mlp_extractor\.actor|q_net\.q_net)\.(encode|compare|score)"
 _FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
 SB3_POLICIES = {
     "stable_baselines3.common.policies": ("mlp", "Tanh", _ACTOR),
     "sb3_contrib.common.maskable.policies": ("mlp", "Tanh", _ACTOR),
     "stable_baselines3.dqn.policies": ("mlp", "ReLU", r"q_net\.q_net\.\d+"),
-    "alp_agents.rl.shared": (
-        "shared",
-        SHARED_ACTIVATION,
-        r"(mlp_extractor\.actor|q_net\.q_net)\.(encode|compare|score)",
-    ),
+    "alp_agents.rl.shared": ("shared", SHARED_ACTIVATION, _SHARED_ACTOR),
 }
 
 
