@@ -17,7 +17,7 @@ from alp_agents.rl.learning import defaults
 from alp_agents.rl.learning.defaults import Tuning
 from alp_agents.rl.playing.layouts import EVIDENCE, MARKET, SOURCES, Layout
 from alp_gym import BEHAVIOUR_VERSION, ENV_ID
-from alp_gym.support.checks import one_of, whole_number
+from alp_gym.support.checks import number_between, one_of, whole_number
 from alp_gym.support.errors import InputError
 
 MAX_ENVS = 256
@@ -40,6 +40,7 @@ class Recipe:
     hyperparameters: Mapping[str, Any] = field(default_factory=dict)
     env_id: str = ENV_ID
     evidence: bool = False
+    noise_exponent: float = defaults.NOISE_EXPONENT
     tuning: Tuning | None = None
 
     def __post_init__(self) -> None:
@@ -54,6 +55,11 @@ class Recipe:
         whole_number(self.envs, "envs", len(self.environments), MAX_ENVS)
         if self.env_id != ENV_ID and (self.evidence or self.reward == "regret"):
             raise InputError(f"{'more evidence' if self.evidence else 'the regret'} is only for {ENV_ID}")
+        if (
+            number_between(self.noise_exponent, "noise_exponent", 1, 20) != defaults.NOISE_EXPONENT
+            and self.reward != "regret"
+        ):
+            raise InputError(f"noise_exponent belongs to the regret, and not to the reward {self.reward}")
         allowed = inspect.signature(load_env_creator(str(gymnasium.spec(self.env_id).entry_point))).parameters
         for name in (name for keywords in self.environments for name in keywords):
             if one_of(name, f"keyword of {self.env_id}", allowed) == "reward":

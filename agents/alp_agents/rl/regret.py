@@ -15,15 +15,18 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from scipy.special import betainc
 
+from alp_agents.rl.learning.defaults import NOISE_EXPONENT
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats
 from alp_gym.observation import Observation
+from alp_gym.support.checks import number_between
 from alp_gym.support.errors import InputError
 from alp_gym.world.simulation import Simulation
 
-NOISE_EXPONENT = 5
 LEAST_EFFECTIVE_LABELS = 2.0
-"""Below this many, a model is a guess however many it has."""
+"""Below this many, a model is a guess however many it has. That is for the usual exponent."""
+GUESSING_MARGIN = 0.3
+"""For other exponents, it takes as many labels with this 2q − 1 to get beyond a guess."""
 EARLY_SHARE = 0.2
 """The weight of a moment is 1 / (share of the budget spent + this)."""
 SCALE = 10.0
@@ -34,9 +37,10 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 class RegretReward(gymnasium.Wrapper[Observation, Any, Observation, Any], RecordConstructorArgs):
     """Replaces the reward by minus the choice's regret, which is 0 for the best buy."""
 
-    def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
-        RecordConstructorArgs.__init__(self)
+    def __init__(self, env: gymnasium.Env[Observation, Any], noise_exponent: float = NOISE_EXPONENT) -> None:
+        RecordConstructorArgs.__init__(self, noise_exponent=noise_exponent)
         super().__init__(env)
+        self._exponent = number_between(noise_exponent, "noise_exponent", 1, 20)
         if not env.get_wrapper_attr("scenario").terms.whole_batches:
             raise InputError(
                 "the regret is a formula for the payments of LabelMarket-v0; choose another reward"
@@ -57,7 +61,7 @@ class RegretReward(gymnasium.Wrapper[Observation, Any, Observation, Any], Record
     def step(self, action: Any) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:
         requester = self._simulation.requester
         margins = self._margins(requester.share_spent)
-        values = choice_values(requester, self._signal, margins)
+        values = choice_values(requester, self._signal, margins, self._exponent)
         observation, _, terminated, truncated, info = self.env.step(action)
         level = np.asarray(action).item()
         if info["cost"]:
@@ -70,7 +74,9 @@ class RegretReward(gymnasium.Wrapper[Observation, Any, Observation, Any], Record
         return 2 * betainc(majority, majority, self._simulation.crowd.quality(share_spent)) - 1
 
 
-def choice_values(requester: Requester, signal: float, margins: Floats) -> Floats:
+def choice_values(
+    requester: Requester, signal: float, margins: Floats, exponent: float = NOISE_EXPONENT
+) -> Floats:
     """For each level, the worth of buying one batch there and then keeping to the best single level.
 
     `signal` is the sum of 2q − 1 over the labels so far. A batch that cannot be paid ends the buying.
@@ -86,6 +92,7 @@ def choice_values(requester: Requester, signal: float, margins: Floats) -> Float
 
     labels = np.maximum(requester.n_labels + requester.batch_size * (first + later), 1)
     signals = signal + requester.batch_size * (first * margins[:, None, None] + later * margins[:, None])
-    effective = labels * (np.maximum(signals, 0) / labels) ** NOISE_EXPONENT
-    worth = np.log1p(effective / LEAST_EFFECTIVE_LABELS) @ _WEIGHTS * (end - now) / 2
+    effective = labels * (np.maximum(signals, 0) / labels) ** exponent
+    least = LEAST_EFFECTIVE_LABELS * GUESSING_MARGIN ** (exponent - NOISE_EXPONENT)
+    worth = np.log1p(effective / least) @ _WEIGHTS * (end - now) / 2
     return worth.max(axis=1)

@@ -51,7 +51,12 @@ def read_checkpoint(path: Path, recipe: Recipe) -> tuple[dict[str, Any], Recipe]
     if checkpoint["format_version"] == 1:
         # Every reward was trained as the regret still is.
         tuning = defaults.tuning(defaults.MARKET, stored["algorithm"], "regret")
-        stored |= {"env_id": defaults.MARKET, "evidence": False, "tuning": asdict(tuning)}
+        stored |= {
+            "env_id": defaults.MARKET,
+            "evidence": False,
+            "noise_exponent": 5,
+            "tuning": asdict(tuning),
+        }
     recipe = replace(recipe, tuning=recipe.tuning or defaults.Tuning(**stored["tuning"]))
     for name, value in recipe.summary().items():
         if stored.get(name) != value:

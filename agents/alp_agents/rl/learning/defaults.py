@@ -22,6 +22,9 @@ DEFAULT_REWARDS = {MARKET: "regret", SOURCES: "gain_per_cost"}
 REWARD_SCALES = {"regret": 1.0, "area": 20.0, "gain": 20.0, "gain_per_cost": 10.0}
 """Each reward is brought to the order of 1, which the value networks can fit."""
 
+NOISE_EXPONENT = 5
+"""How badly the regret takes noise to hurt. It suits the default forest and random errors."""
+
 LAST_LEARNING_RATE_SHARE = 0.05
 
 

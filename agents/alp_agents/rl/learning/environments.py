@@ -36,7 +36,10 @@ class RandomCut(gymnasium.Wrapper[Observation, Any, Observation, Any], RecordCon
 def training_env(recipe: Recipe, keywords: Mapping[str, Any]) -> gymnasium.Env[Observation, Any]:
     env: gymnasium.Env[Observation, Any]
     if recipe.reward == "regret":
-        env = RegretReward(gymnasium.make(recipe.env_id, **{"max_holdout": UNSCORED_HOLDOUT, **keywords}))
+        env = RegretReward(
+            gymnasium.make(recipe.env_id, **{"max_holdout": UNSCORED_HOLDOUT, **keywords}),
+            recipe.noise_exponent,
+        )
     else:
         env = gymnasium.make(recipe.env_id, **keywords, reward=recipe.reward)
     if recipe.tuned.expected_gain:
