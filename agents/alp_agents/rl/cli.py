@@ -73,6 +73,9 @@ def train(
         str | None,
         option(f"One of {', '.join(defaults.REWARD_SCALES)}. Default: regret, or for sources gain_per_cost."),
     ] = None,
+    noise_exponent: Annotated[
+        float, typer.Option(help="How badly the regret takes noise to hurt.")
+    ] = defaults.NOISE_EXPONENT,
     evidence: Annotated[bool, typer.Option("--evidence", help="Add raw counts to the observation.")] = False,
     network: Annotated[str, typer.Option(help="shared (across levels), or SB3's mlp.")] = "shared",
     hyperparameter: Annotated[
@@ -138,6 +141,7 @@ def train(
         hyperparameters.options,
         environment,
         evidence,
+        noise_exponent,
     )
     out = Path(os.path.expanduser(out or f"runs/{algorithm}.npz"))
     try:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from stable_baselines3.common.vec_env import unwrap_vec_wrapper
 
 from alp_agents.rl.learning import defaults
 from alp_agents.rl.learning.expected_gain import ExpectedReward
@@ -32,8 +33,8 @@ def save_checkpoint(
     if (replay := getattr(model, "replay_buffer", None)) is not None:
         arrays = {name: torch.from_numpy(getattr(replay, name)[: replay.size()]) for name in _REPLAY_ARRAYS}
         checkpoint["replay"] = {"position": replay.pos, "full": replay.full, **arrays}
-    if isinstance(model.env, ExpectedReward):
-        checkpoint["gain_model"] = model.env.state()
+    if expected := unwrap_vec_wrapper(model.env, ExpectedReward):
+        checkpoint["gain_model"] = expected.state()
     with replacing(path) as file:
         torch.save(checkpoint, file)
 
@@ -69,8 +70,8 @@ def read_checkpoint(path: Path, recipe: Recipe) -> tuple[dict[str, Any], Recipe]
 def restore(model: Any, checkpoint: dict[str, Any]) -> None:
     model.set_parameters(checkpoint["parameters"])
     model.num_timesteps = checkpoint["steps"]
-    if isinstance(model.env, ExpectedReward):
-        model.env.restore(checkpoint["gain_model"])
+    if expected := unwrap_vec_wrapper(model.env, ExpectedReward):
+        expected.restore(checkpoint["gain_model"])
     if stored := checkpoint.get("replay"):
         replay = model.replay_buffer
         for name in _REPLAY_ARRAYS:

@@ -38,6 +38,7 @@ class Tuning:
     rollout_steps: int = 1024
     """PPO's steps between updates, over all environments together."""
     expected_gain: bool = False
+    even_units: bool = False
 
 
 _PPO = {
@@ -62,7 +63,7 @@ _DQN = {
     "exploration_fraction": 0.3,
     "exploration_final_eps": 0.05,
 }
-_GAIN_PPO = _PPO | {"gamma": 0.95}
+_GAIN_PPO = _PPO | {"gamma": 0.95, "ent_coef": 0.02}
 
 
 def tuning(environment: str, algorithm: str, reward: str) -> Tuning:
@@ -73,6 +74,7 @@ def tuning(environment: str, algorithm: str, reward: str) -> Tuning:
         mean_episode_steps=40,
         rollout_steps=512,
         expected_gain=True,
+        even_units=algorithm != "dqn",
     )
     if environment == MARKET and reward == "gain_per_cost":
         # From no labels at all, this reward is highest for the cheapest ones, however bad they are.

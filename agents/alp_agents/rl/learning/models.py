@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv,
 
 from alp_agents.rl.learning import defaults
 from alp_agents.rl.learning.environments import training_env
+from alp_agents.rl.learning.evening import EvenBuffer, EvenMaskableBuffer, EvenRewards
 from alp_agents.rl.learning.expected_gain import ExpectedReward
 from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.shared import SharedMaskablePolicy, SharedPolicy, SharedQPolicy
@@ -56,7 +57,9 @@ def vector_env(recipe: Recipe, parallel: bool) -> Iterator[VecEnv]:
 def _wrapped(env: VecEnv, recipe: Recipe) -> VecEnv:
     """The logs get the rewards as they were."""
     env = VecMonitor(env)
-    return ExpectedReward(env, defaults.REWARD_SCALES[recipe.reward]) if recipe.tuned.expected_gain else env
+    if recipe.tuned.expected_gain:
+        env = ExpectedReward(env, defaults.REWARD_SCALES[recipe.reward])
+    return EvenRewards(env, recipe.layout) if recipe.tuned.even_units else env
 
 
 def make_model(recipe: Recipe, env: VecEnv) -> Any:
@@ -73,6 +76,9 @@ def make_model(recipe: Recipe, env: VecEnv) -> Any:
         keywords["gradient_steps"] = max(recipe.envs // defaults.LEAST_ENVS, 1)
     else:
         keywords["n_steps"] = recipe.tuned.rollout_steps // recipe.envs
+    if recipe.tuned.even_units:
+        keywords["rollout_buffer_class"] = EvenBuffer if algorithm is PPO else EvenMaskableBuffer
+        keywords["rollout_buffer_kwargs"] = {"layout": recipe.layout}
     keywords |= recipe.hyperparameters
     rate = number_between(keywords["learning_rate"], "learning_rate", 0, 1)
     keywords["learning_rate"] = LinearSchedule(rate, rate * defaults.LAST_LEARNING_RATE_SHARE, 1.0)
