@@ -10,10 +10,14 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
+from alp_agents import AGENTS
+from alp_agents.specs import parse_spec
 from alp_bench.analysis.run import Run
+from alp_bench.analysis.tidy import grid_points
 from alp_bench.planning.plan import Plan, make_plan
+from alp_bench.planning.players import built_in_player
 from alp_bench.running.runner import Runner
-from alp_bench.storage.store import FILE_NAME, Store
+from alp_bench.storage.store import FILE_NAME, Store, shipped_path
 from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import FIRST_TEST_SEED
 
@@ -32,6 +36,8 @@ def run(
     by_setting: bool = False,
     workers: int | None = None,
     cluster: str | None = None,
+    timeout: float | None = None,
+    at: Any = None,
     quiet: bool = False,
     **keywords: Any,
 ) -> pd.DataFrame:
@@ -42,16 +48,18 @@ def run(
     instance of `Agent`, a function from observation to action, or an SB3 model. `datasets`, `markets`
     and the other `keywords` are the environment's, and replace the suite's.
 
-    With `out`, episodes are stored there as they end, a second call continues, and a report is written.
+    With `out`, episodes are stored there as they end, a second call continues, and a report is written,
+    which has the AUC `at` these spends. An episode fails once it has taken `timeout` seconds.
     An agent that fails is left out, with a warning, and named in the frame's `attrs["failures"]`.
     """
     plan = make_plan(agents, suite, datasets, markets, repetitions, baseline, hindsight, first_seed, keywords)
+    grid_points(at, plan.settings)
     folder = None if out is None else Path(out).expanduser()
-    results = play_plan(plan, folder, workers, cluster, quiet)
+    results = play_plan(plan, folder, workers, cluster, quiet, timeout)
     if folder is not None:
         from alp_bench.report import write_report
 
-        write_report(results, folder)
+        write_report(results, folder, spends=at)
     for name, message in results.failures.items():
         warnings.warn(f"{name} is left out, since it failed on {message}", stacklevel=2)
     table = results.summary if by_setting else results.leaderboard
@@ -59,19 +67,40 @@ def run(
     return table
 
 
-def load(folder: str | os.PathLike[str]) -> Run:
-    """The last run in a folder, with the tables `leaderboard`, `summary` and `episodes`."""
+def load(folder: str | os.PathLike[str], baseline: str | None = None) -> Run:
+    """The last run in a folder, with its tables. `baseline` is one of its rows, or a shipped agent."""
     path = Path(folder).expanduser() / FILE_NAME
     if not path.is_file():
         raise InputError(f"{folder} has no {FILE_NAME}; give the --out folder of an `alp-bench run`")
     # Only a connection that may write can undo the last write of a run that was killed.
     with Store(path, read_only=not path.with_name(f"{FILE_NAME}-journal").exists()) as store:
-        return Run(store)
+        if (description := store.last_run()) is None:
+            raise InputError(f"no run has been stored in {folder}")
+        rows = description["entries"]
+        if baseline is None or baseline in rows or parse_spec(baseline).target not in AGENTS:
+            return Run(description | {"baseline": baseline or description["baseline"]}, store)
+        player = built_in_player(baseline)
+        if "payment_micros" not in description["settings"][0]["terms"]:
+            player = player.with_fusion(None)
+        added = {"entries": rows | {player.name: [player.key]}}
+        with Store(shipped_path(), read_only=True) as shipped:
+            stored = Run(description | added, store, shipped)
+    if player.name in stored.unfinished:
+        raise InputError(f"{baseline} has no episodes in these settings; add it to --agents, and run again")
+    return stored.view(player.name)
 
 
-def play_plan(plan: Plan, folder: Path | None, workers: int | None, cluster: str | None, quiet: bool) -> Run:
+def play_plan(
+    plan: Plan,
+    folder: Path | None,
+    workers: int | None,
+    cluster: str | None,
+    quiet: bool,
+    timeout: float | None = None,
+) -> Run:
+    console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    runner = Runner(console, workers, cluster, timeout)
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
-    console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
     with Store(folder / FILE_NAME if folder else None) as store:
-        return Run(store, Runner(console, workers, cluster).carry_out(plan, store))
+        return Run(runner.carry_out(plan, store), store)

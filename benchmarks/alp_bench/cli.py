@@ -39,7 +39,10 @@ if TYPE_CHECKING:
     from alp_bench.analysis.run import Run
 
 app = new_app("Compare agents that buy labels.")
-Pdf = Annotated[bool, typer.Option("--pdf", help="Also save the figures as PDF.")]
+Pdf = Annotated[
+    bool, typer.Option("--pdf", help="Also save the figures as PDF, a column-wide page per panel.")
+]
+At = Annotated[str | None, option("Spends to report AUC at. Default: 10%,25%,50%,100%.", "30,50%")]
 
 
 @app.command()
@@ -58,9 +61,13 @@ def run(
         list[str] | None,
         option("Names, tables of prices and accuracies, or module:function. Default: random.", "A,B"),
     ] = None,
-    repetitions: Annotated[int | None, option("Default: 20, and for alp-mtr those that are stored.")] = None,
+    repetitions: Annotated[
+        int | None, option("Default: the suite's or 20, and for alp-mtr those that are stored.")
+    ] = None,
     baseline: Annotated[str | None, option("The agent to compare with. Default: uniform.", "AGENT")] = None,
-    hindsight: Annotated[bool | None, option("Add the hindsight line. Default: in the main suites.")] = None,
+    hindsight: Annotated[
+        bool | None, option("Add hindsight, scores, mid-pay and ucb. Default: in the main suites.")
+    ] = None,
     first_seed: Annotated[int | None, option("Default: 1000000, the first test seed. Use 0 to tune.")] = None,
     target: Target = None,
     positive: Positive = None,
@@ -83,10 +90,13 @@ def run(
         "runs/bench"
     ),
     pdf: Pdf = False,
+    at: At = None,
+    timeout: Annotated[float | None, option("An episode that takes longer fails.", "SECONDS")] = None,
     workers: Annotated[int | None, option("Processes. Default: one per core. 0 suits a debugger.")] = None,
     cluster: Annotated[str | None, option("Play on this Dask scheduler's workers.", "ADDRESS")] = None,
 ) -> None:
     """Play paired episodes, print the leaderboard and write a report. The same command continues a run."""
+    from alp_bench.analysis.tidy import grid_points
     from alp_bench.api import play_plan
     from alp_bench.planning.plan import make_plan
     from alp_gym.support.seeding import FIRST_TEST_SEED
@@ -120,24 +130,30 @@ def run(
         FIRST_TEST_SEED if first_seed is None else first_seed,
         keywords,
     )
+    grid_points(at, plan.settings)
     try:
-        results = play_plan(plan, out, workers, cluster, quiet=False)
+        results = play_plan(plan, out, workers, cluster, quiet=False, timeout=timeout)
     except KeyboardInterrupt:
         typer.echo(f"Stopped. The finished episodes are in {out}, and the same command continues.", err=True)
         raise
-    _show(results, out, pdf)
+    _show(results, out, pdf, at)
     if results.failures:
         sys.exit("\n".join(f"Error: {name} failed on {why}" for name, why in results.failures.items()))
 
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(help="The --out folder of a run.")], pdf: Pdf = False
+    folder: Annotated[Path, typer.Argument(help="The --out folder of a run.")],
+    baseline: Annotated[
+        str | None, option("Compare with this row, or shipped agent, instead.", "AGENT")
+    ] = None,
+    pdf: Pdf = False,
+    at: At = None,
 ) -> None:
     """Rebuild a run's tables, figures and report.html from its stored episodes."""
     from alp_bench.api import load
 
-    _show(load(folder), folder, pdf)
+    _show(load(folder, baseline), folder, pdf, at)
 
 
 @app.command()
@@ -158,12 +174,12 @@ def _listed(texts: list[str] | None) -> list[str] | None:
     ]
 
 
-def _show(results: Run, folder: Path, pdf: bool) -> None:
+def _show(results: Run, folder: Path, pdf: bool, at: str | None) -> None:
     from alp_bench.report import write_report
     from alp_bench.report.tables import as_text
 
-    typer.echo(as_text(results))
-    write_report(results, folder, pdf)
+    typer.echo(as_text(results, at))
+    write_report(results, folder, pdf, at)
     typer.echo(f"\nReport: {folder / 'report.html'}")
     typer.echo(f"Table:  {folder / 'summary.csv'}\nPlot:   {folder / 'curves.png'}")
 

@@ -57,7 +57,12 @@ def test_a_run_prints_and_writes_the_same_figures(run):
     summary = pd.read_csv(out / "summary.csv").set_index("agent")
     row = summary.loc["hindsight"]
     assert (result.exit_code, row.dataset, row.market, row.spent) == (0, "mail", "prices", 15)
-    for shown in (result.stdout, Page(out / "report.html").text, (out / "tables.md").read_text()):
+    assert f"{row.final_auc:.4f}" in result.stdout
+    for shown in (
+        (out / "tables.tex").read_text(),
+        Page(out / "report.html").text,
+        (out / "tables.md").read_text(),
+    ):
         assert f"{row.final_auc:.4f} ({row.final_auc_low:.4f} to {row.final_auc_high:.4f})" in shown
 
 
@@ -66,8 +71,12 @@ def test_the_page_stands_alone_and_a_users_text_stays_text(run):
     page = Page(out / "report.html")
     assert LABEL in page.text and "Across training seeds" in page.text and "Against hindsight" in page.text
     assert not page.tags & {"i", "script", "link"}
-    assert len(page.links) == 4 and all(link.startswith("data:image/png;base64,") for link in page.links)
+    assert len(page.links) == 5 and all(link.startswith("data:image/png;base64,") for link in page.links)
     assert f"'{LABEL}" in pd.read_csv(out / "leaderboard.csv")["agent"].tolist()
+    assert (
+        r"+\textless{}i\textgreater{}a\textbar{}b \$x\textasciicircum{}\$ &"
+        in (out / "tables.tex").read_text()
+    )
     assert r"+\<i\>a\|b" in (out / "tables.md").read_text()
 
 
@@ -77,7 +86,9 @@ def test_the_report_is_rebuilt_without_the_data(run):
     (out / "report.html").unlink()
     assert invoke("report", out, "--pdf").exit_code == 0
     assert (out / "report.html").read_bytes() == before
-    assert (out / "curves.pdf").read_bytes().startswith(b"%PDF")
+    pdf = (out / "curves.pdf").read_bytes()
+    assert b"/MediaBox [ 0 0 234 " in pdf, "3.25 inches wide"
+    assert b"/FontFile2" in pdf and b"/Type3" not in pdf
 
 
 def test_a_users_classifier_and_market_and_a_failing_agent(table, module, tmp_path):

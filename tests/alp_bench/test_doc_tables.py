@@ -17,7 +17,7 @@ def update(monkeypatch):
 
 def test_the_docs_tables_equal_the_stored_episodes(update):
     with Store(shipped_path(), read_only=True) as store:
-        for page, text in update.written_pages(update.Stored(store, None)).items():
+        for page, text in update.written_pages(update.Shipped(store)).items():
             assert page.read_text(encoding="utf-8") == text, "run benchmarks/results/update.py write"
 
 

@@ -71,6 +71,14 @@ def test_measures_after_a_change():
     assert (measures["spent"], measures["labels"], measures["ms_per_decision"]) == (100, 770, 1)
 
 
+def test_random_payments_and_a_lucky_constant_have_not_moved():
+    best, flat = episode([0] * 50 + [1] * 25, np.full(101, 0.9), 0), np.full(101, 0.8)
+    draws = np.random.default_rng(0).integers(2, size=(50, 66))
+    moved = [episode_measures(episode(levels, flat, 0), TERMS, SWITCH, best)["moved"] for levels in draws]
+    assert np.nanmean(moved) < 0.15
+    assert np.isnan(episode_measures(episode([1] * 50, flat, 0), TERMS, SWITCH, best)["moved"])
+
+
 def test_an_agent_that_never_moves_has_no_time_to_move():
     best = episode([0] * 50 + [1] * 25, np.full(101, 0.9), 0)
     measures = episode_measures(episode([0] * 100, np.full(101, 0.8), 0), TERMS, SWITCH, best)

@@ -6,6 +6,7 @@ import pytest
 import alp_bench
 from alp_agents import make_agent
 from alp_agents.base import Agent
+from alp_agents.rl.policy import SHIPPED
 from alp_agents.specs import Spec, parse_spec, split_list
 from alp_bench.planning.plan import make_plan
 from alp_bench.planning.suites import SUITES
@@ -50,8 +51,8 @@ def test_training_seeds_share_a_row_with_an_interval_across_them(small):
     alone = board.loc[seeds, "final_auc"]
     assert board.loc["mine", ["players", "repetitions"]].tolist() == [3, 2]
     assert board.loc["mine", "saving"] == pytest.approx(board.loc[seeds, "saving"].mean())
-    assert board.loc["mine", "final_auc_across_players_high"] == pytest.approx(
-        alone.mean() + 4.302653 * alone.sem()
+    assert board.loc["mine", "final_auc_across_players_low"] == pytest.approx(
+        alone.mean() - 4.302653 * alone.sem()
     )
 
 
@@ -99,6 +100,9 @@ def test_sb3_models_and_their_files_play_alike_and_retraining_is_noticed(tmp_pat
         ({"first_seed": 999_999}, "run into the test seeds"),
         ({"warm_start": 3}, "unknown keyword 'warm_start'"),
         ({"markets": "convex"}, "unknown market 'convex'"),
+        ({"at": "10,lots"}, "not 'lots'"),
+        ({"at": [21]}, r"to the budget of \$20.00"),
+        ({"timeout": 5}, "only a worker process can be timed out"),
         ({"datasets": []}, "name at least one dataset"),
     ],
 )
@@ -106,6 +110,26 @@ def test_a_mistake_is_named_before_anything_is_played(arguments, message, small,
     with pytest.raises(InputError, match=message):
         alp_bench.run(**small | arguments, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_choice_of_none_is_an_error_and_no_way_to_stop(small):
+    class Forgetful(Agent):
+        def choose(self, requester):
+            return 0 if requester.n_labels < 30 else None
+
+    with pytest.warns(UserWarning, match="Forgetful is left out.*not None"):
+        board = alp_bench.run([Forgetful, "max-pay"], **small)
+    assert sorted(board["agent"]) == ["max-pay", "uniform"]
+
+
+def test_a_row_says_what_it_learned_from():
+    policy = SHIPPED / "ppo.npz"
+    notes = make_plan({"two": [policy, SHIPPED / "dqn.npz"], "one": policy, "b": "alp-bayes"}).description()[
+        "notes"
+    ]
+    assert "reward regret" in notes["one"] and "synthetic tasks" in notes["one"]
+    assert notes["one"].endswith("One training seed.") and notes["two"].endswith("2 training seeds.")
+    assert "tuned on Spam" in notes["b"] and "uniform" not in notes
 
 
 def test_the_main_suites_are_the_papers():

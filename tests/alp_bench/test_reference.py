@@ -26,16 +26,14 @@ def shipped():
 
 @pytest.fixture(scope="module")
 def plans():
-    return {name: run.plan() for name, run in REFERENCE_RUNS.items() if not run.table}
+    return {name: run.plan() for name, run in REFERENCE_RUNS.items() if not run.needs_outside_data}
 
 
 def test_every_reference_run_is_stored(shipped, plans):
-    least_of_slow = {"switching": 5, "random": 5, "shocks": 2}
     for name, plan in plans.items():
-        for key, player in plan.players.items():
-            count = least_of_slow.get(name, plan.repetitions) if player.name == SLOW else plan.repetitions
-            wanted = plan.keys({key: count})
-            assert len(shipped.stored(wanted)) == len(wanted), f"{player.name} in {name}: {MISSING}"
+        wanted = plan.keys(REFERENCE_RUNS[name].counts(plan))
+        missing = {key.agent for key in set(wanted) - set(shipped.stored(wanted))}
+        assert not missing, f"{name}: {MISSING}"
 
 
 def assert_replays(shipped, plan, player, key):

@@ -13,7 +13,7 @@ import pytest
 import alp_bench
 from alp_bench.api import play_plan
 from alp_bench.planning.plan import make_plan
-from alp_bench.running import runner
+from alp_bench.running import runner, watch
 from alp_bench.storage.store import FILE_NAME, Store
 from alp_gym import InputError
 
@@ -90,7 +90,9 @@ def test_a_stopped_run_continues_to_the_same_results(table, module, tmp_path, ca
     finally:
         process.kill()
         hold.rename("released")
-    assert stop == "SIGKILL" or ("the same command continues" in said and "Traceback" not in said)
+    assert stop == "SIGKILL" or (
+        "the same command continues" in said and "seed 1000002" in said and "Traceback" not in said
+    )
 
     continued = play_plan(plan_for("table.csv", agent), tmp_path / "out", 0, None, quiet=False)
     said = capsys.readouterr().err
@@ -146,8 +148,19 @@ def test_workers_start_each_episode_afresh_and_outlive_a_crash(table, module):
     plan = plan_for(table, f"crashing={name}:Crashing", 3, baseline=f"counting={name}:counting")
     results = play_plan(plan, None, 1, None, quiet=True)
     assert "seed 1000002: its process died" in results.failures["crashing"]
-    assert results.repetitions == {"counting": [0, 1, 2]}
+    assert results.repetitions == {"counting": 3}
     assert results.episodes["paid $0.14"].nunique() == 1 and results.episodes["paid $0.14"].all()
+
+
+def test_an_episode_that_hangs_is_named_and_timed_out(table, module, capsys, monkeypatch):
+    monkeypatch.setattr(watch, "LEAST_SECONDS", 0.5)
+    name = module("def stuck(observation):\n    return sum(range(10**15))")
+    results = play_plan(plan_for(table, f"stuck={name}:stuck", 1), None, 1, None, quiet=False, timeout=3)
+    assert results.failures == {
+        "stuck": "dataset, concave, seed 1000000: it did not end within the timeout of 3 s"
+    }
+    assert results.repetitions == {"uniform": 1}
+    assert ":stuck on dataset, concave, seed 1000000 is still playing after" in capsys.readouterr().err
 
 
 def test_a_slow_baseline_brings_the_repetitions_that_are_stored(table, tmp_path, capsys):

@@ -29,7 +29,7 @@ from alp_gym import InputError
 def test_an_episode_with_purchases_of_any_size_comes_back_as_it_went_in(purchases, aucs):
     levels, costs, right = np.array(purchases, np.int64).reshape(-1, 3).T
     totals = {"spent": running_total(costs), "labels": running_total(right)}
-    offers = Offers(["expert"], [0.5], [[1.0], [0.9]])
+    offers = Offers(["expert"], [0.5], np.array([[1.0], [0.9]]))
     episode = StoredEpisode(
         levels.astype(np.uint8), in_units(aucs), 0.25, totals, offers, np.array([0, 5, 3])
     )
@@ -46,10 +46,10 @@ def test_a_version_1_run_opens_whole(tmp_path):
     results = alp_bench.load(tmp_path)
     board = results.leaderboard
     assert len(results.episodes) == 16
-    assert board["agent"].tolist() == ["hindsight", "alp-bayes", "uniform", "max-pay"]
-    assert board["labels"].tolist() == [392.5, 267.5, 180, 80]
-    assert board["saving"].tolist() == pytest.approx([0.85, 0.64, 0, 0])
-    assert board["area"].tolist() == pytest.approx([0.926248, 0.845766, 0.734581, 0.705266], abs=1e-6)
+    assert board["agent"].tolist() == ["alp-bayes", "uniform", "max-pay", "hindsight"]
+    assert board["labels"].tolist() == [267.5, 180, 80, 392.5]
+    assert board["saving"].tolist() == pytest.approx([0.64, 0, 0, 0.85])
+    assert board["area"].tolist() == pytest.approx([0.845766, 0.734581, 0.705266, 0.926248], abs=1e-6)
     write_report(results, tmp_path)
     assert "concave-to-fixed" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -57,11 +57,11 @@ def test_a_version_1_run_opens_whole(tmp_path):
 def test_a_new_run_in_a_version_1_folder_keeps_its_episodes(tmp_path):
     shutil.copy(Path(__file__).with_name("version_1.sqlite"), tmp_path / FILE_NAME)
     with Store(tmp_path / FILE_NAME, read_only=True) as store:
-        earlier, before = store.last_run(), Run(store).episodes
+        earlier, before = store.last_run(), alp_bench.load(tmp_path).episodes
     play_plan(make_plan("max-pay", repetitions=1), tmp_path, 0, None, quiet=True)
     with Store(tmp_path / FILE_NAME, read_only=True) as store:
-        assert len(Run(store).episodes) == 2
-        assert Run(store, earlier).episodes.equals(before)
+        assert len(alp_bench.load(tmp_path).episodes) == 2
+        assert Run(earlier, store).episodes.equals(before)
 
 
 def test_a_later_format_is_refused(tmp_path):

@@ -5,15 +5,14 @@ from __future__ import annotations
 from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from alp_bench.storage.episodes import AUC_UNITS, StoredEpisode, grid
+from alp_bench.storage.episodes import AUC_UNITS, StoredEpisode
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
-from alp_gym.support.money import format_dollars, from_nanos
+from alp_gym.support.money import from_nanos
 
 BATCHES_TO_SETTLE = 3
-MEANS = ("area", "final_auc", "spent", "labels", "ms_per_decision")
+SETTLED_SHARE = 0.75
 AGAINST_HINDSIGHT = ("best_decisions", "area_lost", "moved", "batches_to_move")
 
 
@@ -30,7 +29,7 @@ def counted(savings: Floats) -> Floats:
     return np.fmax(savings, 0.0)
 
 
-def area(curve: Floats, start: int = 0) -> float:
+def area(curve: np.ndarray, start: int = 0) -> float:
     """Under AUC against the share of the budget, from a grid point on. From 0, that is the mean AUC."""
     return float(np.trapezoid(curve[start:])) / (len(curve) - 1) / AUC_UNITS
 
@@ -38,17 +37,16 @@ def area(curve: Floats, start: int = 0) -> float:
 def episode_measures(
     episode: StoredEpisode, terms: Terms, jumps: list[float], hindsight: StoredEpisode | None
 ) -> dict[str, float]:
-    batches = len(episode.levels)
-    paid = np.bincount(episode.levels, minlength=len(terms.payments)) / max(batches, 1)
+    """`jumps` are the shares of the budget at which the market changes."""
+    purchases = max(len(episode.levels), 1)
+    paid = np.bincount(episode.levels, minlength=len(terms.sources)) / purchases
     measures = {
-        "area": area(episode.curve.astype(np.float64)),
+        "area": area(episode.curve),
         "final_auc": episode.curve[-1] / AUC_UNITS,
         "spent": from_nanos(int(episode.spent[-1])),
-        "labels": episode.totals["labels"][-1],
-        "ms_per_decision": 1000 * episode.seconds_deciding / max(batches, 1),
-        **{
-            f"paid {format_dollars(price)}": share for price, share in zip(terms.payments, paid, strict=False)
-        },
+        **{name: total[-1] for name, total in episode.totals.items() if name != "spent"},
+        "ms_per_decision": 1000 * episode.seconds_deciding / purchases,
+        **{f"paid {source.name}": paid[level] for level, source in enumerate(terms.sources)},
         **dict.fromkeys(AGAINST_HINDSIGHT, np.nan),
     }
     return measures | (_against_hindsight(episode, hindsight, terms, jumps) if hindsight else {})
@@ -57,36 +55,43 @@ def episode_measures(
 def _against_hindsight(
     episode: StoredEpisode, hindsight: StoredEpisode, terms: Terms, jumps: list[float]
 ) -> dict[str, float]:
-    starts, best_starts = episode.spent[:-1], hindsight.spent
+    starts, best = episode.spent[:-1], hindsight.levels
     # Hindsight has no level for spends past its own end, as when it has used up the pool.
-    best_batches = np.searchsorted(best_starts, starts, side="right") - 1
-    known = best_batches < len(hindsight.levels)
+    best_batches = hindsight.purchases_by(starts)
+    known = best_batches < len(best)
     measures = {}
     if known.any():
-        measures["best_decisions"] = float(
-            np.mean(episode.levels[known] == hindsight.levels[best_batches[known]])
-        )
-    jumps = [jump * terms.budget_nanos for jump in jumps]
+        measures["best_decisions"] = float(np.mean(episode.levels[known] == best[best_batches[known]]))
     if jumps:
-        gap = (hindsight.curve - episode.curve).astype(np.float64)
-        measures["area_lost"] = area(gap, int(np.searchsorted(grid(terms), jumps[0])))
+        first_point = int(np.ceil(jumps[0] * (len(episode.curve) - 1)))
+        measures["area_lost"] = area(hindsight.curve - episode.curve, first_point)
 
-    delays = []
-    for jump, end in pairwise([*jumps, terms.budget_nanos]):
-        first = int(np.searchsorted(best_starts, jump))
-        if first < len(hindsight.levels) and hindsight.levels[first] != hindsight.levels[first - 1]:
-            is_best = episode.levels[(starts >= jump) & (starts < end)] == hindsight.levels[first]
-            delays.append(_batches_to_settle(is_best))
+    edges = np.multiply([0, *jumps, 1], terms.budget_nanos)
+    phases = np.split(episode.levels, np.searchsorted(starts, edges[1:-1]))
+    delays = [
+        _batches_to_move(after == best[first])
+        for (before, after), first in zip(
+            pairwise(phases), np.searchsorted(hindsight.spent, edges[1:-1]), strict=True
+        )
+        if first < len(best) and best[first] != best[first - 1] and not _has_settled(before == best[first])
+    ]
+    moves = [delay for delay in delays if delay is not None]
     if delays:
-        measures["moved"] = float(np.mean(~np.isnan(delays)))
-    if not np.isnan(delays).all():
-        measures["batches_to_move"] = float(np.nanmean(delays))
+        measures["moved"] = len(moves) / len(delays)
+    if moves:
+        measures["batches_to_move"] = sum(moves) / len(moves)
     return measures
 
 
-def _batches_to_settle(is_best: np.ndarray) -> float:
-    """Batches before the first run at the best level; NaN if there is none."""
-    if not len(is_best):
-        return np.nan
-    runs = sliding_window_view(is_best, min(BATCHES_TO_SETTLE, len(is_best))).all(axis=1)
-    return float(runs.argmax()) if runs.any() else np.nan
+def _has_settled(is_at_level: np.ndarray) -> bool:
+    """Judged on the later half of a phase, since random payments also give a short run sooner or later."""
+    later = is_at_level[len(is_at_level) // 2 :]
+    return bool(np.count_nonzero(later) >= SETTLED_SHARE * len(later) > 0)
+
+
+def _batches_to_move(is_best: np.ndarray) -> int | None:
+    """Batches before the first run at the best level, if the agent settles there."""
+    if not _has_settled(is_best):
+        return None
+    runs = np.convolve(is_best, np.ones(BATCHES_TO_SETTLE, int))[BATCHES_TO_SETTLE - 1 :]
+    return int(runs.argmax())

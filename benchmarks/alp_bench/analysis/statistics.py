@@ -6,7 +6,7 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from alp_gym.items import Floats
 from alp_gym.support.seeding import stream
@@ -40,6 +40,52 @@ def mean_estimate(values: Floats) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
+class PValues(NamedTuple):
+    different: float
+    lower: float
+
+
+def p_values(differences: Floats) -> PValues:
+    """Student's paired test, which is below 5% exactly where `mean_estimate`'s interval leaves out zero."""
+    mean, count = differences.mean(), len(differences)
+    if count < 2 or np.isnan(mean):
+        return PValues(np.nan, np.nan)
+    if not differences.any():
+        return PValues(1.0, 1.0)
+    t = mean * np.sqrt(count) / max(differences.std(ddof=1), 1e-12 * abs(mean))
+    return PValues(float(2 * stdtr(count - 1, -abs(t))), float(stdtr(count - 1, t)))
+
+
+def interquartile_mean(scores: Floats) -> Estimate:
+    """Of settings × players × repetitions, as rliable computes it. Settings without scores are left out."""
+    count = scores.shape[-1]
+    order = np.argsort(scores, axis=None)[: np.count_nonzero(scores == scores)]
+    if not len(order):
+        return Estimate(np.nan)
+    # Each resample holds each score some number of times, and keeps those that fall in its middle half.
+    ends = np.cumsum(with_resamples(count)[:, order % count], axis=1)
+    cut = len(order) // 4
+    kept = np.diff(ends.clip(cut, len(order) - cut), axis=1, prepend=cut)
+    means = kept @ scores.flat[order] / (len(order) - 2 * cut)
+    return percentile_estimate(means[0], means[1:])
+
+
+def probability_of_improvement(own: Floats, others: Floats) -> Estimate:
+    """That one of `own` beats one of `others` in a random setting, as rliable computes it. A tie is half."""
+    wins = np.mean(
+        [
+            np.sign(first[:, None] - second)
+            for a, b in zip(own, others, strict=True)
+            for first in a
+            for second in b
+        ],
+        axis=0,
+    )
+    weights = with_resamples(len(wins)) / len(wins)
+    chances = (1 + np.sum(weights @ wins * weights, axis=1)) / 2
+    return percentile_estimate(chances[0], chances[1:])
+
+
 def percentile_estimate(value: float, resampled: Floats) -> Estimate:
     """Widened to hold `value` if need be: resampling raises a curve's peak, and so lowers savings."""
     if not len(resampled):
@@ -48,7 +94,12 @@ def percentile_estimate(value: float, resampled: Floats) -> Estimate:
     return Estimate(value, min(low, value), max(high, value))
 
 
-@functools.lru_cache(maxsize=4)
+def with_resamples(n: int) -> Floats:
+    """A row that counts each repetition once, and then a row for each resample."""
+    return np.vstack([np.ones(n), resample_counts(n, CURVE_RESAMPLES)])
+
+
+@functools.lru_cache(maxsize=8)
 def resample_counts(n: int, resamples: int) -> Floats:
     """How often each resample (a row) draws each repetition. The same for all agents, to keep pairs."""
     size = resamples if n >= LEAST_TO_RESAMPLE else 0

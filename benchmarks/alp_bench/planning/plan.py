@@ -7,10 +7,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from alp_bench.planning.players import HINDSIGHT, Player, built_in_player, chooses_items, make_rows
+from alp_bench.planning.notes import row_note
+from alp_bench.planning.players import (
+    HINDSIGHT,
+    SLOW,
+    UNIFORM,
+    Player,
+    built_in_player,
+    chooses_items,
+    make_rows,
+)
 from alp_bench.planning.setting import Setting
 from alp_bench.planning.settings import make_settings
-from alp_bench.planning.suites import CUSTOM, CUSTOM_SOURCES, SUITES, Suite
+from alp_bench.planning.suites import CUSTOM, CUSTOM_SOURCES, FAST, SUITES, Suite
 from alp_bench.storage.keys import Key
 from alp_gym import BEHAVIOUR_VERSION
 from alp_gym.support.checks import one_of, whole_number
@@ -18,6 +27,8 @@ from alp_gym.support.errors import InputError
 from alp_gym.support.seeding import FIRST_TEST_SEED
 
 MAX_REPETITIONS = 1_000
+REFERENCES = (UNIFORM, "mid-pay", "ucb", HINDSIGHT)
+"""The ends of the score's scale, and the simple rules that an agent has to beat."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,8 @@ class Plan:
     repetitions: int
     insists: bool
     """Whether the user chose the repetitions. If not, a slow agent brings only those that are stored."""
+    guests: tuple[str, ...] = ()
+    """Rows that the user did not ask for, and that bring only stored episodes."""
 
     @cached_property
     def players(self) -> dict[str, Player]:
@@ -67,6 +80,11 @@ class Plan:
             "repetitions": self.repetitions,
             "entries": {name: [player.key for player in players] for name, players in self.rows.items()},
             "settings": [setting.description() for setting in self.settings],
+            "notes": {
+                name: note
+                for name, row in self.rows.items()
+                if (note := row_note([player.note for player in row], row[0].is_policy))
+            },
             "failures": {},
             "finished": False,
         }
@@ -105,10 +123,12 @@ def make_plan(
         if rows.get(baseline, added[baseline]) != added[baseline]:
             raise InputError(f"the baseline and another agent are both called {baseline}; give them labels")
         rows = added | rows
+    guests: tuple[str, ...] = ()
     if table.hindsight if hindsight is None else hindsight:
         if table.chooses_items:
             raise InputError("hindsight chooses among payments, so it has no line where items are chosen too")
-        rows[HINDSIGHT] = [built_in_player(HINDSIGHT)]
+        guests = tuple(name for name in (SLOW, FAST) if suite and name not in rows)
+        rows |= {name: [built_in_player(name)] for name in (*REFERENCES, *guests) if name not in rows}
     if table.chooses_items:
         rows = {
             name: [each.with_fusion(keywords.get("fusion")) for each in row] for name, row in rows.items()
@@ -116,7 +136,7 @@ def make_plan(
 
     is_changed = datasets is not None or markets is not None or keywords
     title = table.about if suite is None else f"{suite}, changed" if is_changed else f"{suite}. {table.about}"
-    return Plan(title, settings, rows, baseline, count, repetitions is not None)
+    return Plan(title, settings, rows, baseline, count, repetitions is not None, guests)
 
 
 def _own_suite(agents: Any, keywords: Mapping[str, Any]) -> Suite:

@@ -16,19 +16,22 @@ import joblib
 
 from alp_agents import AGENTS, SOURCING_AGENTS, make_agent
 from alp_agents.base import Agent
-from alp_agents.rl.policy import SHIPPED
+from alp_agents.rl.policy import SHIPPED, Policy
 from alp_agents.rl.wrapper import ObservationAgent, SB3Agent
 from alp_agents.sourcing.base import SourcingAgent
 from alp_agents.specs import Spec, is_reference, load_reference, parse_spec, split_list
+from alp_bench.planning.notes import TUNED, trained_on
 from alp_bench.storage.keys import UNVERSIONED, digest, file_digest
 from alp_gym.buyer.fusion import FUSION_VERSIONS
 from alp_gym.support.errors import InputError
 
-HINDSIGHT = "hindsight"
+UNIFORM, HINDSIGHT = "uniform", "hindsight"
 HINDSIGHT_VERSION = 1
 BLIND = ("uniform", "min-pay", "mid-pay", "max-pay", "constant", "crowdbudget")
 """They never look at the model, which then needs fitting only where it is measured."""
 SLOW = "alp-mtr"
+FEWER_STORED = (SLOW, "activelab")
+"""Unless a user asks for more repetitions, these bring only the stored ones."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Player:
     built_in: str = ""
     origin: int = 0
     """The `id` of a user's object, which tells it from another of the same name."""
+    note: str = ""
+    is_policy: bool = False
 
     def with_fusion(self, imposed: str | None) -> Player:
         """In `LabelSources-v0`, an episode also depends on the version of the fusion that it ran with."""
@@ -93,8 +98,16 @@ def built_in_player(text: str) -> Player:
     build = functools.partial(make_agent, spec.target, **spec.options)
     options = {name: value for name, value in spec.options.items() if name != "threads"}
     weights = [digest(file_digest(path)) for path in sorted(SHIPPED.glob(f"{spec.target}.*"))]
-    version = "-".join([str(build().version or UNVERSIONED), *weights])
-    return Player(str(spec), f"{replace(spec, options=options)}@{version}", build, spec.target)
+    agent = build()
+    version = "-".join([str(agent.version), *weights]) if agent.version else UNVERSIONED
+    key = f"{replace(spec, options=options)}@{version}"
+    return _noted(Player(str(spec), key, build, spec.target), agent)
+
+
+def _noted(player: Player, agent: Any) -> Player:
+    if isinstance(agent, Policy | SB3Agent):
+        return replace(player, note=trained_on(getattr(agent, "training", {})), is_policy=True)
+    return replace(player, note=TUNED.get(player.built_in, ""))
 
 
 def _labeled(agents: Any) -> Iterator[tuple[str | None, Any]]:
@@ -127,7 +140,9 @@ def _named_players(spec: Spec) -> Iterator[Player]:
             # Read once, so that training which overwrites the file cannot change a run halfway.
             agent = make_agent(path, **spec.options)
             key = f"policy-{digest(file_digest(path), _options(spec))}@{agent.version or UNVERSIONED}"
-            yield Player(str(replace(spec, target=path)), key, functools.partial(_as_agent, agent, {}))
+            yield _noted(
+                Player(str(replace(spec, target=path)), key, functools.partial(_as_agent, agent, {})), agent
+            )
 
 
 def _own_player(spec: Spec, given: Any, place: Any) -> Player:
@@ -141,7 +156,8 @@ def _own_player(spec: Spec, given: Any, place: Any) -> Player:
     if spec.options and not (isinstance(source, type) or inspect.isfunction(source)):
         raise InputError(f"{spec}: only a class or a function takes options")
     key = f"own-{digest(spec.target, _options(spec), place)}@{_declared_version(source)}"
-    return Player(str(spec), key, functools.partial(_as_agent, source, spec.options), origin=id(given))
+    build = functools.partial(_as_agent, source, spec.options)
+    return _noted(Player(str(spec), key, build, origin=id(given)), source)
 
 
 def _declared_version(source: Any) -> str:

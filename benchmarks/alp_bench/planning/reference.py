@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from alp_agents.specs import parse_spec
 from alp_bench.planning.plan import Plan, make_plan
+from alp_bench.planning.players import SLOW
 from alp_bench.planning.suites import FAST, REPETITIONS, SUITES
 
 LEARNED = ("ppo", "dqn")
-ADAPTIVE = (FAST, "alp-bayes", *LEARNED)
-EVERYONE = ("alp-mtr", *ADAPTIVE, "min-pay", "max-pay", "crowdbudget")
+SIMPLE = ("ucb", "mid-pay")
+ADAPTIVE = (FAST, "alp-bayes", *LEARNED, *SIMPLE)
+EVERYONE = (*ADAPTIVE, "min-pay", "max-pay", "crowdbudget")
 MAIN_SUITES = ("paper", "switching", "random", "shocks")
 
 
@@ -28,26 +30,45 @@ class ReferenceRun:
     markets: tuple[str, ...] | None = None
     table: str | None = None
     keywords: Mapping[str, Any] = field(default_factory=dict)
+    fewer: Mapping[str, int] = field(default_factory=dict)
+    """Further agents, with their smaller numbers of repetitions."""
 
-    def plan(self, without: Collection[str] = (), tables: Path = Path(), baseline: str | None = None) -> Plan:
-        agents = SUITES[self.suite].agents if self.agents is None else self.agents
-        return make_plan(
-            [agent for agent in agents if parse_spec(agent).target not in without],
+    @property
+    def needs_outside_data(self) -> bool:
+        return bool(self.table) or self.suite == "recorded"
+
+    def plan(self, tables: Path = Path(), *, stand_in: bool = False) -> Plan:
+        """With `stand_in`, the settings are on bundled data, and only the rows are right."""
+        datasets: Any = tables / self.table if self.table else self.datasets
+        plan = make_plan(
+            [*(SUITES[self.suite].agents if self.agents is None else self.agents), *self.fewer],
             self.suite,
-            tables / self.table if self.table else self.datasets,
+            "spam" if stand_in else datasets,
             self.markets,
             self.repetitions,
-            baseline,
             hindsight=False if self.table else None,
-            keywords=self.keywords,
+            keywords={} if stand_in else self.keywords,
         )
+        return replace(plan, rows={name: row for name, row in plan.rows.items() if name not in plan.guests})
+
+    def counts(self, plan: Plan, without: Collection[str] = ()) -> dict[str, int]:
+        """The repetitions that each player has stored, by its key."""
+        fewer = {str(parse_spec(agent)): count for agent, count in self.fewer.items()}
+        return {
+            player.key: min(fewer.get(name, plan.repetitions), plan.repetitions)
+            for name, row in plan.rows.items()
+            for player in row
+            if player.built_in not in without
+        }
 
 
 SPAM, PEN_DIGITS, CONCAVE = ("spam",), ("pendigits",), ("concave",)
-MODEL_BASED = (FAST, "alp-bayes")
 REFERENCE_RUNS = {
-    **{suite: ReferenceRun(suite, agents=EVERYONE) for suite in MAIN_SUITES},
-    **{suite: ReferenceRun(suite, REPETITIONS) for suite in ("omissions", "linear", "best-decisions")},
+    **{
+        suite: ReferenceRun(suite, agents=EVERYONE, fewer={SLOW: count})
+        for suite, count in {"paper": 20, "switching": 5, "random": 5, "shocks": 2}.items()
+    },
+    **{suite: ReferenceRun(suite, REPETITIONS) for suite in ("omissions", "linear")},
     **{suite: ReferenceRun(suite, 5) for suite in ("history", "repeated-labeling", "label-quality")},
     **{f"batch-{size}": ReferenceRun(f"batch-{size}", 5, datasets=SPAM) for size in (5, 15, 20)},
     "batch-10": ReferenceRun("paper", 5, datasets=SPAM),
@@ -58,9 +79,10 @@ REFERENCE_RUNS = {
     },
     "single-cv": ReferenceRun("single-cv", 3, markets=CONCAVE),
     "folds": ReferenceRun("folds", 2, datasets=PEN_DIGITS, markets=CONCAVE, keywords={"budget": 50}),
-    "five-payments": ReferenceRun("five-payments", 10, MODEL_BASED, SPAM),
-    "svm": ReferenceRun("svm", 10, MODEL_BASED, PEN_DIGITS, CONCAVE),
+    "five-payments": ReferenceRun("five-payments", 10, (FAST, "alp-bayes", *SIMPLE), SPAM),
+    "svm": ReferenceRun("svm", 10, datasets=PEN_DIGITS, markets=CONCAVE),
     "bagging": ReferenceRun("bagging", 2, datasets=PEN_DIGITS, markets=CONCAVE),
+    "svm-transfer": ReferenceRun("svm", 10, (FAST, "alp-bayes", *SIMPLE), PEN_DIGITS, CONCAVE),
     "budget-50": ReferenceRun("budget-50", 10, ADAPTIVE),
     "budget-500": ReferenceRun("budget-500", 8, ADAPTIVE),
     "dearest": ReferenceRun("dearest", 10, ADAPTIVE),

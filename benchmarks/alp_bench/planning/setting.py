@@ -64,7 +64,7 @@ class Setting:
         return copy.copy(self.env)
 
     def market_in(self, repetition: int) -> Market:
-        return market_for(self.phases[repetition % len(self.phases)], self.terms)
+        return self._markets[repetition % len(self.phases)]
 
     def jumps(self, repetition: int) -> list[float]:
         """The shares of the budget at which the market is known to change at once."""
@@ -74,9 +74,12 @@ class Setting:
         return episode.offers or self._offers[repetition % len(self.phases)]
 
     @cached_property
+    def _markets(self) -> list[Market]:
+        return [market_for(phases, self.terms) for phases in self.phases]
+
+    @cached_property
     def _offers(self) -> list[Offers]:
-        markets = map(self.market_in, range(len(self.phases)))
-        return [Offers.of(self.terms, market.quality, grid_shares(self.terms)) for market in markets]
+        return [Offers.of(self.terms, market.quality, grid_shares(self.terms)) for market in self._markets]
 
 
 def market_for(spec: Any, terms: Terms, seed: int = 0) -> Market:

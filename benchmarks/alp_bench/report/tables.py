@@ -1,40 +1,47 @@
-"""The results as tables of text, for the terminal, Markdown and the page."""
+"""A run as tables of text, for the terminal, the page, Markdown and LaTeX."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from alp_bench.analysis.run import Run
-from alp_bench.analysis.statistics import LEAST_TO_RESAMPLE
-from alp_bench.planning.players import HINDSIGHT
-from alp_gym.support.money import format_dollars, from_nanos
-from alp_gym.support.seeding import FIRST_TEST_SEED
+from alp_bench.planning.players import HINDSIGHT, UNIFORM
+from alp_bench.report.cells import AUC, GAIN, NOTHING, PERCENT, SCORE, p_text, plain, with_interval
+from alp_bench.report.styles import shown
+from alp_bench.report.verdict import about, verdict
 
-PERCENT, AUC, GAIN = ".1%", ".4f", "+.4f"
-NOTHING = "–"
+SCORED = (
+    "The score is the area under AUC against spend, scaled in each setting so that uniform is 0 and "
+    "hindsight 100. Hindsight knows the market, and is no agent. IQM is the mean of the middle half of the "
+    "episodes' scores. "
+)
+UNSCORED = "Agents are ranked by area, which is mean AUC over the budget. "
+LEARNED = "What the agents learned from"
 NOTES = {
     "Leaderboard": (
-        "Means over the settings. The saving is in the spend that reaches the baseline's best AUC; reaching "
-        "it late or never counts as 0. Area is mean AUC over the budget, and gains are over the baseline. "
-        "p is the two-sided BCa test of the gain in area. The worst setting has the lowest gain. 'Worse in' "
-        "counts the settings with less area than the baseline, at the 5% level after Holm's correction. "
-        f"Tests and the intervals of savings need {LEAST_TO_RESAMPLE} repetitions."
+        "Improvement is the probability that an episode beats one of the baseline's. The saving is in "
+        "the spend that reaches the baseline's best AUC, and counts as 0 where that is reached late "
+        "or never."
     ),
+    "Against the baseline": (
+        "p is the paired t test of the gain in area. An agent is behind where its mean area is below the "
+        "baseline's, and worse where the whole interval is. The worst setting has the lowest gain."
+    ),
+    "Each pair": "The row's lead over the column, on the repetitions that both have. A star marks p < 0.05.",
+    "AUC by spend": "Means over the settings. A percentage is a share of the budget.",
     "Saving by setting": (
         "'Late' and 'never' say when the baseline's best AUC was reached. A column for the paper holds "
         "alp-mtr's saving over uniform in Geva, Saar-Tsechansky and Lustiger (2019)."
     ),
     "Across training seeds": "These intervals are across training seeds; all others are across repetitions.",
     "Against hindsight": (
-        "Hindsight knows the market and is no agent. The gap is its saving over the agent. Area lost is "
-        "between the two curves, from the market's first jump on. An agent has moved once it pays "
-        "hindsight's new level three times running."
+        "The gap is hindsight's saving over the agent. Area lost is between the two curves, from the "
+        "market's first jump on. An agent has moved if it changes to hindsight's new level and stays "
+        "there."
     ),
-    "Every setting": "Payments are shown as shares of the batches.",
+    "Every setting": "Any payments are shown as shares of the batches.",
 }
 
 
@@ -42,83 +49,137 @@ class Section(NamedTuple):
     title: str
     note: str
     table: pd.DataFrame
+    labels: int = 1
+    """How many of the columns name the rows."""
 
 
-def about(results: Run) -> str:
-    first, count = results.settings[0], len(results.settings)
-    budgets = dict.fromkeys(format_dollars(from_nanos(each.terms.budget_nanos)) for each in results.settings)
-    seeds = "test" if first.first_seed >= FIRST_TEST_SEED else "tuning"
-    return (
-        f"{count} setting{'s' * (count > 1)}, on {seeds} seeds from {first.first_seed:,}, with a budget of "
-        f"{' or '.join(budgets)}"
-        f". Brackets hold 95% intervals."
-    )
-
-
-def sections(results: Run) -> list[Section]:
-    board, summary = results.leaderboard, results.summary
-    tables = {"Leaderboard": leaderboard(results), "Saving by setting": savings(results)}
-    if (board["players"] > 1).any():
-        tables["Across training seeds"] = _across_players(board[board["players"] > 1])
-    if HINDSIGHT in results.repetitions:
-        tables["Against hindsight"] = against_hindsight(results)
-    tables["Every setting"] = pd.DataFrame(
-        {
-            "Setting": summary["dataset"] + ", " + summary["market"],
-            "Agent": summary["agent"],
-            "Final AUC": with_interval(summary, "final_auc", AUC),
-            "Area": with_interval(summary, "area", AUC),
-            "Area gain": _compared(results, summary, with_interval(summary, "area_gain", GAIN)),
-            "p": _compared(results, summary, p_values(summary["p_area"])),
-            "Labels": plain(summary["labels"], ",.0f"),
-            **{name.capitalize(): plain(summary[name], ".0%") for name in summary.filter(like="paid ")},
-        }
-    )
-    return [Section(title, NOTES[title], table) for title, table in tables.items()]
-
-
-def leaderboard(results: Run) -> pd.DataFrame:
-    board = results.leaderboard
-    compared = {
-        "Saving": with_interval(board, "saving", PERCENT),
-        "Area gain": with_interval(board, "area_gain", GAIN),
-        "p": p_values(board["p_area"]),
-        "Worst setting": board["worst_setting"] + ": " + with_interval(board, "worst_area_gain", GAIN),
-        "Worse in": plain(board["settings_worse"], ".0f"),
+def sections(run: Run, spends: Any = None) -> list[Section]:
+    """An agent with fewer repetitions is in a leaderboard of its own, where every agent has as few."""
+    full = run if len(run.full) == len(run.repetitions) else run.view(only=run.full)
+    board = full.leaderboard
+    made = [Section("Leaderboard", _leaderboard_note(full), leaderboard(full), 2)]
+    if len(noted := run.leaderboard.query("note != ''")):
+        made.append(Section(LEARNED, "", pd.DataFrame({"Agent": noted["agent"], "Note": noted["note"]}), 2))
+    made += [Section(title, note, leaderboard(view), 2) for title, note, view in fewer_repetitions(run)]
+    tables = {
+        "Against the baseline": against_baseline(full),
+        "Each pair": each_pair(run),
+        "AUC by spend": auc_by_spend(full, spends),
+        "Saving by setting": savings(full),
+        "Across training seeds": _across_players(board[board["players"] > 1]),
+        "Against hindsight": against_hindsight(full) if HINDSIGHT in full.repetitions else pd.DataFrame(),
+        "Every setting": _every_setting(run),
     }
-    columns = {name: _compared(results, board, cells) for name, cells in compared.items()}
+    labels = {"Saving by setting": 2, "Every setting": 2}
+    return made + [
+        Section(title, NOTES[title], table, labels.get(title, 1))
+        for title, table in tables.items()
+        if len(table)
+    ]
+
+
+def fewer_repetitions(run: Run) -> list[tuple[str, str, Run]]:
+    made = []
+    for count in sorted(set(run.repetitions.values()), reverse=True)[1:]:
+        names = " and ".join(name for name, own in run.repetitions.items() if own == count)
+        view = run.view(
+            repetitions=count, only=[name for name, own in run.repetitions.items() if own >= count]
+        )
+        title = f"On the first {count} repetitions" if count > 1 else "On the first repetition"
+        made.append(
+            (
+                title,
+                f"No more are stored for {names}, which the other tables and figures therefore do not rank.",
+                view,
+            )
+        )
+    return made
+
+
+def leaderboard(run: Run) -> pd.DataFrame:
+    board = run.leaderboard
+    is_baseline = board["agent"] == run.baseline
+    if run.has_scores:
+        is_scale = board["agent"].isin([UNIFORM, HINDSIGHT])
+        first = {
+            "Score": with_interval(board, "score", SCORE).mask(is_scale, plain(board["score"], SCORE)),
+            "IQM": with_interval(board, "score_iqm", SCORE).mask(is_scale, plain(board["score_iqm"], SCORE)),
+        }
+    else:
+        first = {"Area": with_interval(board, "area", AUC)}
     return pd.DataFrame(
         {
-            "Agent": board["agent"],
-            "Repetitions": plain(board["repetitions"], ".0f"),
-            "Saving": columns.pop("Saving").mask(board["agent"] == results.baseline, "baseline"),
+            "Rank": plain(board["rank"], ".0f"),
+            "Agent": board["agent"].map(shown),
+            **first,
+            "Improvement": with_interval(board, "improvement", ".0%").mask(is_baseline, NOTHING),
+            "Saving": with_interval(board, "saving", PERCENT).mask(is_baseline, "baseline"),
+            "Reached in": _of_settings(run, board["settings_reached"]).mask(is_baseline, NOTHING),
             "Final AUC": with_interval(board, "final_auc", AUC),
-            "Area": with_interval(board, "area", AUC),
-            **columns,
+        }
+    )
+
+
+def against_baseline(run: Run) -> pd.DataFrame:
+    board = run.leaderboard.query("agent != @run.baseline")
+    table = pd.DataFrame(
+        {
+            "Agent": board["agent"].map(shown),
+            "Area gain": with_interval(board, "area_gain", GAIN),
+            "p": board["p_area"].map(p_text),
+            "Behind in": _of_settings(run, board["settings_behind"]),
+            "Worse in": _of_settings(run, board["settings_worse"]),
+            "Worst setting": board["worst_setting"].astype(object)
+            + ": "
+            + with_interval(board, "worst_area_gain", GAIN),
             "ms per decision": plain(board["ms_per_decision"].mask(board["agent"] == HINDSIGHT), ",.2f"),
         }
     )
+    return table if len(run.settings) > 1 else table.drop(columns="Worst setting")
 
 
-def savings(results: Run, intervals: bool = True) -> pd.DataFrame:
-    """A column per agent beside the paper's, and a last row of means."""
-    means = results.leaderboard.assign(dataset="Mean", market="", reached="in time")
-    rows = pd.concat([results.summary, means][: 1 + (len(results.settings) > 1)], ignore_index=True)
-    shown = with_interval(rows, "saving", PERCENT) if intervals else plain(rows["saving"], PERCENT)
-    rows["shown"] = shown.where(rows["reached"] == "in time", rows["reached"])
-    by_agent = {name: each.reset_index() for name, each in rows.groupby("agent", sort=False)}
-    first = by_agent.pop(results.baseline)
-    columns = {"Data": first["dataset"], "Market": first["market"]}
-    if first["paper_saving"].notna().any():
-        columns["The paper's alp-mtr"] = plain(first["paper_saving"], PERCENT)
-    return pd.concat(
-        [pd.DataFrame(columns), pd.DataFrame({name: each["shown"] for name, each in by_agent.items()})],
-        axis=1,
+def each_pair(run: Run) -> pd.DataFrame:
+    pairs, measure = run.pairs, "score" if run.has_scores else "area"
+    if not len(pairs):
+        return pd.DataFrame()
+    cells = plain(pairs[f"{measure}_gain"], "+z,.1f" if run.has_scores else GAIN)
+    cells = cells.mask(pairs[f"p_{measure}"] < 0.05, cells + "*")
+    names = list(dict.fromkeys(pairs["agent"]))
+    table = pairs.assign(cell=cells).pivot(index="agent", columns="over", values="cell").loc[names, names]
+    return (
+        table.fillna(NOTHING)
+        .rename_axis(index=f"Lead in {measure}", columns=None)
+        .reset_index(allow_duplicates=True)
     )
 
 
-def against_hindsight(results: Run) -> pd.DataFrame:
-    board = results.leaderboard.query("agent != @HINDSIGHT").reset_index()
+def auc_by_spend(run: Run, spends: Any = None) -> pd.DataFrame:
+    means = run.auc_at(spends).pivot_table("auc", "agent", "at", sort=False).loc[run.leaderboard["agent"]]
+    return (
+        means.apply(plain, form=AUC)
+        .rename(index=shown)
+        .rename_axis(index="Agent", columns=None)
+        .reset_index()
+    )
+
+
+def savings(run: Run, intervals: bool = True) -> pd.DataFrame:
+    """A column per agent beside the paper's, and a last row of means."""
+    means = run.leaderboard.assign(dataset="Mean", market="", reached="in time")
+    rows = pd.concat([run.summary, means][: 1 + (len(run.settings) > 1)], ignore_index=True)
+    cells = with_interval(rows, "saving", PERCENT) if intervals else plain(rows["saving"], PERCENT)
+    rows["cell"] = cells.where(rows["reached"] == "in time", rows["reached"])
+    by_agent = {name: each.reset_index() for name, each in rows.groupby("agent")}
+    first = by_agent[run.baseline]
+    columns = {"Data": first["dataset"], "Market": first["market"]}
+    if first["paper_saving"].notna().any():
+        columns["The paper's alp-mtr"] = plain(first["paper_saving"], PERCENT)
+    agents = {shown(name): by_agent[name]["cell"] for name in means["agent"] if name != run.baseline}
+    return pd.concat([pd.DataFrame(columns), pd.DataFrame(agents)], axis=1)
+
+
+def against_hindsight(run: Run) -> pd.DataFrame:
+    board = run.leaderboard.query("agent != @HINDSIGHT")
     table = pd.DataFrame(
         {
             "Agent": board["agent"],
@@ -132,60 +193,64 @@ def against_hindsight(results: Run) -> pd.DataFrame:
     return table.loc[:, (table != NOTHING).any()]
 
 
-def _across_players(board: pd.DataFrame) -> pd.DataFrame:
-    formats = {
-        "Saving": ("saving", PERCENT),
-        "Area gain": ("area_gain", GAIN),
-        "Final AUC": ("final_auc", AUC),
-    }
-    columns = {
-        name: with_interval(board, f"{of}_across_players", form) for name, (of, form) in formats.items()
-    }
+def as_text(run: Run, spends: Any = None) -> str:
+    full = run if len(run.full) == len(run.repetitions) else run.view(only=run.full)
+    parts = [f"{run.title}\n{about(run)}"]
+    if len(run.settings) > 1 and len(full.repetitions) > 1:
+        parts.append(f"Saving over {run.baseline}\n{savings(full, intervals=False).to_string(index=False)}")
+    if spends:
+        parts.append(f"AUC by spend\n{auc_by_spend(full, spends).to_string(index=False)}")
+    for title, _, view in [*fewer_repetitions(run), ("Leaderboard", "", full)]:
+        board = leaderboard(view).drop(columns=["IQM", "Improvement"], errors="ignore")
+        board["Final AUC"] = plain(view.leaderboard["final_auc"], AUC)
+        board["Area gain"] = plain(view.leaderboard["area_gain"], GAIN)
+        board["p"] = view.leaderboard["p_area"].map(p_text).mask(board["Saving"] == "baseline", NOTHING)
+        parts.append(f"{title}\n{board.to_string(index=False)}")
+    parts.append("\n".join(f"{name}: {note}" for name, note in run.notes.items() if name in run.repetitions))
+    parts += [f"{name} has no complete repetition yet." for name in run.unfinished]
+    if HINDSIGHT not in run.repetitions and run.settings[0].terms.whole_batches:
+        parts.append("A run with --hindsight also has scores, and the simple rules mid-pay and ucb.")
+    return "\n\n".join(filter(None, [*parts, verdict(run)]))
+
+
+def _leaderboard_note(run: Run) -> str:
+    note = (SCORED if run.has_scores else UNSCORED) + NOTES["Leaderboard"]
+    unscored = run.summary.query("agent == @run.baseline and score != score")
+    if run.has_scores and len(unscored):
+        names = "; ".join(unscored["dataset"] + ", " + unscored["market"])
+        note += f" The score leaves out the settings in which hindsight is no better than uniform: {names}."
+    return note
+
+
+def _every_setting(run: Run) -> pd.DataFrame:
+    summary = run.summary
+    is_baseline = summary["agent"] == run.baseline
+    fewer = summary["repetitions"].map(", n = {}".format).mask(summary["agent"].isin(run.full), "")
     return pd.DataFrame(
+        {
+            "Setting": summary["dataset"] + ", " + summary["market"],
+            "Agent": summary["agent"].map(shown) + fewer,
+            "Final AUC": with_interval(summary, "final_auc", AUC),
+            "Area": with_interval(summary, "area", AUC),
+            "Area gain": with_interval(summary, "area_gain", GAIN).mask(is_baseline, NOTHING),
+            "p": summary["p_area"].map(p_text).mask(is_baseline, NOTHING),
+            "Labels": plain(summary["labels"], ",.0f"),
+            **{name.capitalize(): plain(summary[name], ".0%") for name in summary.filter(like="paid ")},
+        }
+    )
+
+
+def _across_players(board: pd.DataFrame) -> pd.DataFrame:
+    formats = {"Score": SCORE, "Saving": PERCENT, "Area gain": GAIN, "Final AUC": AUC}
+    columns = {
+        name: with_interval(board, f"{name.lower().replace(' ', '_')}_across_players", form)
+        for name, form in formats.items()
+    }
+    table = pd.DataFrame(
         {"Agent": board["agent"], "Training seeds": plain(board["players"], ".0f"), **columns}
     )
+    return table.loc[:, (table != NOTHING).any()]
 
 
-def plain(values: pd.Series, form: str) -> pd.Series:
-    return values.map(lambda value: NOTHING if pd.isna(value) else format(value, form)).astype(str)
-
-
-def with_interval(rows: pd.DataFrame, measure: str, form: str) -> pd.Series:
-    values = rows.reindex(columns=[measure, f"{measure}_low", f"{measure}_high"])
-    value, low, high = (plain(column, form) for _, column in values.items())
-    return value.where(
-        low == NOTHING, value + " (" + low.str.rstrip("%") + " to " + high.str.rstrip("%") + ")"
-    )
-
-
-def p_values(values: pd.Series) -> pd.Series:
-    return plain(values, ".3f").mask(values < 0.001, "<0.001")
-
-
-def _compared(results: Run, rows: pd.DataFrame, cells: pd.Series) -> pd.Series:
-    return cells.mask(rows["agent"] == results.baseline, NOTHING)
-
-
-def as_markdown(table: pd.DataFrame) -> str:
-    def line(cells: Iterable[object]) -> str:
-        escaped = (
-            re.sub(r"([\\`*\[\]<>|&]|\b_|_\b)", r"\\\1", " ".join(str(cell).split())) for cell in cells
-        )
-        return f"| {' | '.join(escaped)} |"
-
-    return "\n".join([line(table.columns), "|---" * table.shape[1] + "|", *map(line, table.to_numpy())])
-
-
-def as_text(results: Run) -> str:
-    parts = [f"{results.title}\n{about(results)}"]
-    if len(results.settings) > 1 and len(results.repetitions) > 1:
-        parts.append(
-            f"Saving over {results.baseline}\n{savings(results, intervals=False).to_string(index=False)}"
-        )
-    board = leaderboard(results)[["Agent", "Repetitions", "Saving", "Final AUC", "Area gain", "p"]]
-    if len(results.settings) == 1:
-        reached = results.leaderboard["agent"].map(results.summary.set_index("agent")["reached"])
-        board["Saving"] = board["Saving"].where(reached == "in time", reached)
-    parts.append(board.to_string(index=False))
-    parts += [f"{name} has no complete repetition yet." for name in results.unfinished]
-    return "\n\n".join(parts)
+def _of_settings(run: Run, counts: pd.Series) -> pd.Series:
+    return (plain(counts, ".0f") + f" of {len(run.settings)}").mask(counts.isna(), NOTHING)

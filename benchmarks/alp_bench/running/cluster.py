@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import pickle
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
 from alp_bench.planning.plan import Plan
 from alp_bench.planning.players import built_in_player
-from alp_bench.running.playing import Failure, attempt
-from alp_bench.running.workers import CRASH, Outcomes, pack
+from alp_bench.running.playing import Failure
+from alp_bench.running.workers import Outcomes, attempt_in_time, died, pack
 from alp_bench.storage.episodes import StoredEpisode
 from alp_bench.storage.keys import Key, digest
 from alp_gym import BEHAVIOUR_VERSION
@@ -26,7 +27,7 @@ CONNECT_SECONDS = 10
 _one_at_a_time = threading.Lock()
 
 
-def play_on_cluster(plan: Plan, keys: Iterator[Key], address: str) -> Outcomes:
+def play_on_cluster(plan: Plan, keys: Iterator[Key], address: str, timeout: float | None) -> Outcomes:
     """Dask gives the episodes of a worker that dies to another."""
     distributed = import_extra("distributed", "cluster")
     try:
@@ -37,31 +38,37 @@ def play_on_cluster(plan: Plan, keys: Iterator[Key], address: str) -> Outcomes:
         # As a task's result, the plan is sent once, and made again if the workers that hold it die.
         packed = client.submit(bytes, pack(plan), pure=False)
         version = _version(plan)
-        running: dict[Any, Key] = {}
+        running: dict[Any, tuple[Key, float]] = {}
         while True:
             room = 2 * max(1, len(client.nthreads()))
             while len(running) < room and (key := next(keys, None)):
-                running[client.submit(_attempt, packed, version, *key, pure=False)] = key
+                running[client.submit(_attempt, packed, version, tuple(key), timeout, pure=False)] = (
+                    key,
+                    time.monotonic(),
+                )
             if not running:
                 return
             with client.as_current():
                 done = distributed.wait(list(running), return_when="FIRST_COMPLETED").done
             for future in done:
+                key, started = running.pop(future)
                 try:
                     outcome = future.result()
                 except distributed.KilledWorker:
-                    outcome = CRASH
+                    outcome = died(time.monotonic() - started, timeout)
                 except Exception as error:
                     raise InputError(f"the cluster cannot play this run: {error!r}") from error
-                yield running.pop(future), outcome
+                yield key, outcome
 
 
-def _attempt(packed: bytes, version: str, setting: str, agent: str, seed: int) -> StoredEpisode | Failure:
+def _attempt(
+    packed: bytes, version: str, key: tuple[str, str, int], timeout: float | None
+) -> StoredEpisode | Failure:
     with _one_at_a_time:
         plan = _unpack(packed)
         if _version(plan) != version:
             raise InputError("a worker runs another version of alp-gym; install this one and restart it")
-        return attempt(plan, Key(setting, agent, seed))
+        return attempt_in_time(plan, Key(*key), timeout)
 
 
 @functools.lru_cache(maxsize=1)

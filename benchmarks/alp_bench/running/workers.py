@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
+import faulthandler
 import functools
 import os
 import pickle
@@ -23,12 +24,13 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from alp_bench.planning.plan import Plan
 from alp_bench.planning.players import Player
+from alp_bench.planning.setting import Setting
 from alp_bench.running.playing import Failure, attempt
 from alp_bench.storage.episodes import StoredEpisode
 from alp_bench.storage.keys import Key
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-CRASH = Failure("its process died, by a crash or for lack of memory")
+WARM_UP_BATCHES = 5
 OUR_PACKAGES = ("alp_gym", "alp_agents", "alp_bench")
 LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
@@ -42,29 +44,58 @@ def play_here(plan: Plan, keys: Iterator[Key]) -> Outcomes:
     return ((key, attempt(plan, key)) for key in keys)
 
 
-def play_in_processes(packed: bytes, keys: Iterator[Key], workers: int) -> Outcomes:
-    """Each process is a pool of its own, so that a crash takes no other episode with it."""
+def play_in_processes(packed: bytes, keys: Iterator[Key], workers: int, timeout: float | None) -> Outcomes:
+    """Each process is a pool of its own, so that a crash or a timeout takes no other episode with it."""
     idle: list[ProcessPoolExecutor] = []
-    running: dict[concurrent.futures.Future[Any], tuple[Key, ProcessPoolExecutor]] = {}
+    running: dict[concurrent.futures.Future[Any], tuple[Key, ProcessPoolExecutor, float]] = {}
     try:
         while True:
             while len(running) < workers and (key := next(keys, None)):
                 process = idle.pop() if idle else _new_process(packed)
-                running[process.submit(_attempt, key)] = key, process
+                running[process.submit(_attempt, key, timeout)] = key, process, time.monotonic()
             if not running:
                 return
             for future in concurrent.futures.wait(running, return_when="FIRST_COMPLETED").done:
-                key, process = running.pop(future)
+                key, process, started = running.pop(future)
                 if future.exception():
-                    yield key, CRASH
+                    yield key, died(time.monotonic() - started, timeout)
                 else:
                     idle.append(process)
                     yield key, future.result()
     finally:
         for process in idle:
             process.shutdown()
-        for _, process in running.values():
+        for _, process, _ in running.values():
             process.shutdown(kill_workers=True)
+
+
+def attempt_in_time(plan: Plan, key: Key, timeout: float | None) -> StoredEpisode | Failure:
+    """Past the timeout, the process prints where it is and exits, even from inside compiled code."""
+    if timeout is None:
+        return attempt(plan, key)
+    _load_kernels(plan.setting(key))
+    faulthandler.dump_traceback_later(timeout, exit=True, file=sys.__stderr__ or 2)
+    try:
+        return attempt(plan, key)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def died(seconds: float, timeout: float | None) -> Failure:
+    if timeout is not None and seconds >= timeout:
+        return Failure(f"it did not end within the timeout of {timeout:g} s")
+    return Failure("its process died, by a crash or for lack of memory")
+
+
+@functools.lru_cache(maxsize=64)
+def _load_kernels(setting: Setting) -> None:
+    """A process's first fit loads or compiles the learner, which is not the agent's time."""
+    with contextlib.suppress(Exception):
+        simulation = setting.make_env().simulate(0, {})
+        for _ in range(WARM_UP_BATCHES):
+            simulation.buy_batch(int(simulation.requester.payments.argmin()))
+            simulation.score()
+            simulation.requester.quality()
 
 
 def _new_process(packed: bytes) -> ProcessPoolExecutor:
@@ -85,8 +116,8 @@ def _exit_without(parent: int) -> None:
     os._exit(1)
 
 
-def _attempt(key: Key) -> StoredEpisode | Failure:
-    return attempt(_plan, key)
+def _attempt(key: Key, timeout: float | None) -> StoredEpisode | Failure:
+    return attempt_in_time(_plan, key, timeout)
 
 
 def pack(plan: Plan) -> bytes:

@@ -25,17 +25,17 @@ class Offers(NamedTuple):
 
     names: list[str]
     prices: list[float]
-    qualities: list[list[float]]
+    qualities: Floats
     """Their true shares of right answers, at evenly spaced spends from nothing to the budget."""
 
     @classmethod
     def of(cls, terms: Terms, quality: Callable[[float], Floats], shares: Floats) -> Offers:
-        qualities = [quality(share).round(4).tolist() for share in shares.tolist()]
+        qualities = np.array([quality(share) for share in shares.tolist()])
         return cls([source.name for source in terms.sources], list(terms.payments), qualities)
 
     def quality_at(self, shares: Floats) -> Floats:
         """Shares × sources, as they were at the last of those spends up to each share of the budget."""
-        return np.array(self.qualities)[(shares * (len(self.qualities) - 1) + 1e-9).astype(np.intp)]
+        return self.qualities[(shares * (len(self.qualities) - 1) + 1e-9).astype(np.intp)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -109,19 +109,24 @@ def _pack(episode: StoredEpisode) -> tuple[bytes, bytes, float, bytes | None]:
     details = None
     if episode.offers and episode.right_labels is not None:
         totals = {name: np.diff(total).tolist() for name, total in episode.totals.items()}
-        parts = episode.offers, totals, np.diff(episode.right_labels, prepend=0).tolist()
+        offers = *episode.offers[:2], episode.offers.qualities.round(4).tolist()
+        parts = offers, totals, np.diff(episode.right_labels, prepend=0).tolist()
         details = zlib.compress(json.dumps(parts, separators=(",", ":")).encode(), 9)
     levels = zlib.compress(episode.levels.tobytes(), 9)
     return levels, zlib.compress(steps.tobytes(), 9), episode.seconds_deciding, details
 
 
 def _unpack(
-    setting: Setting, levels: bytes, curve: bytes, seconds: float, details: bytes | None = None
+    setting: Setting, levels: bytes, curve: bytes, seconds: float | None, details: bytes | None = None
 ) -> StoredEpisode:
     steps = np.frombuffer(zlib.decompress(curve), np.uint8).reshape(4, -1).T.copy().view("<i4")
-    played = np.frombuffer(zlib.decompress(levels), np.uint8), steps.cumsum(dtype=np.int32), seconds
+    played = (
+        np.frombuffer(zlib.decompress(levels), np.uint8),
+        steps.cumsum(dtype=np.int32),
+        np.nan if seconds is None else seconds,
+    )
     if details is None:
         return StoredEpisode.of_batches(setting.terms, *played)
-    offers, steps_by_name, right_labels = json.loads(zlib.decompress(details))
+    (names, prices, qualities), steps_by_name, right_labels = json.loads(zlib.decompress(details))
     totals = {name: running_total(each) for name, each in steps_by_name.items()}
-    return StoredEpisode(*played, totals, Offers(*offers), np.cumsum(right_labels))
+    return StoredEpisode(*played, totals, Offers(names, prices, np.array(qualities)), np.cumsum(right_labels))

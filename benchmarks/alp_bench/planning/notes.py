@@ -1,0 +1,31 @@
+"""What the leaderboard says of an agent that has learned, or was tuned, beforehand."""
+
+from __future__ import annotations
+
+from typing import Any
+
+TUNED = {
+    "alp-bayes": "Its constants were tuned on Spam, Mushroom and Pen Digits, on other seeds.",
+    "alp-select": "It and its fusion were tuned on simulated sources, headlines and music, on other seeds.",
+}
+
+
+def trained_on(training: dict[str, Any]) -> str:
+    """From the record that `alp-train` leaves in a policy's file."""
+    if "recipe" not in training:
+        return "What it was trained on is not recorded."
+    recipe = training["recipe"]
+
+    def values(keyword: str) -> str:
+        return " and ".join(
+            dict.fromkeys(str(each[keyword]) for each in recipe["environments"] if each.get(keyword))
+        )
+
+    markets = values("market") and f" in {values('market')} markets"
+    tasks = f"{values('dataset')} tasks{markets}"
+    return f"Trained on the reward {recipe['reward']} for {training['steps']:,} steps, on {tasks}."
+
+
+def row_note(notes: list[str], are_policies: bool) -> str:
+    seeds = f"{len(notes)} training seeds." if len(notes) > 1 else "One training seed."
+    return " ".join(filter(None, [*dict.fromkeys(notes), seeds * (are_policies or len(notes) > 1)]))
