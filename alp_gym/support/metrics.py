@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -61,3 +62,8 @@ def _half_wins(negatives: Floats, positives: Floats) -> int:
             not_above += 1
         total += below + not_above
     return total
+
+
+def likeliest(probabilities: Floats) -> Floats:
+    """Each row's highest. Taken by columns, since NumPy is slow to reduce short rows."""
+    return np.array(functools.reduce(np.maximum, probabilities.T))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from alp_agents.base import best_affordable
+from alp_agents.payment.audit import Audit
 from alp_agents.payment.base import PaymentAgent
 from alp_gym.buyer.quality.tracking import QUALITIES
 from alp_gym.buyer.requester import Requester
@@ -37,28 +38,47 @@ HEALTHY_EXPLAINED = 0.6
 MOST_DOUBT = 0.8
 LABELS_TO_DOUBT = (100, 300)
 
+OVERRULED = {
+    "unchecked": "The cheapest labels look good, but only dearer ones can show whether they are.",
+    "lopsided": "The cheapest labels favour one class far more than the dearer ones do.",
+    "inverted": "The cheapest labels contradict the dearer ones.",
+}
+
 SLOPES = 2 * QUALITIES - 1
 _SQUARED_MISREADINGS = (np.linspace(-0.5, 1.5, 17)[:, None] - SLOPES) ** 2
 
 
 class AlpBayes(PaymentAgent):
-    version = 1
+    version = 2
+
+    def __init__(self, seed: int = 0) -> None:
+        super().__init__(seed)
+        self._audit = Audit()
 
     def choose(self, requester: Requester) -> int:
         if requester.n_levels == 1:
             return 0
-        return best_affordable(requester, _Planner(requester).plan_values())
+        values = _Planner(requester).plan_values()
+        is_cheapest = requester.payments == requester.payments.min()
+        best = best_affordable(requester, values)
+        if is_cheapest[best] and self._audit.verdict(requester) != "clear":
+            return best_affordable(requester, np.where(is_cheapest, -1, values))
+        return best
 
     def explain(self, requester: Requester) -> str:
-        belief = requester.quality()
+        if requester.n_levels == 1:
+            return "This is the only payment."
+        belief, planner, level = requester.quality(), _Planner(requester), self.choose(requester)
+        if level != best_affordable(requester, planner.plan_values()):
+            return OVERRULED[self._audit.verdict(requester)]
         estimates = zip(requester.payments, belief.mean, *belief.interval(), strict=True)
         qualities = ", ".join(
             f"{mean:.0%} at {format_dollars(payment)} ({low:.0%} to {high:.0%})"
             for payment, mean, low, high in estimates
         )
-        is_best_buy = self.choose(requester) == best_affordable(requester, _Planner(requester).commitments)
+        is_best_buy = level == best_affordable(requester, planner.commitments)
         reason = "looks the best buy" if is_best_buy else "may be the best buy, and is worth a trial"
-        return f"This payment {reason}. Estimated share of right labels, with 90% intervals: {qualities}."
+        return f"This payment {reason}. Unchecked quality, from agreement with the model: {qualities}."
 
 
 class _Planner:

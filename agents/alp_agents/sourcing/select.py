@@ -2,33 +2,44 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from alp_agents.sourcing.base import Plan, SourcingAgent
-from alp_gym.buyer.evidence import Evidence
-from alp_gym.buyer.fusion.stacked.panel import CORRELATION
-from alp_gym.buyer.fusion.stacked.skill import SKILLS
+from alp_agents.sourcing.checking import due_checker
+from alp_agents.sourcing.worth import Worth
 from alp_gym.buyer.requester import Requester
 from alp_gym.buyer.selection import highest
+from alp_gym.items import Rows
+from alp_gym.support.errors import InputError
+from alp_gym.support.money import format_dollars
 
-Q: dict[str, float] = dict(
-    gamma=1.0,
-    hope=0.7,
-    random=0.15,
-    check=2.0,
-    floor=0.01,
-    noise=0.25,
-    anchor=1.0,
-    relabel=1.0,
-    opening=10,
-    trial=20,
-    grow=0.5,
-    tcheck=0.1,
-    novel=1.5,
-)
+USELESS_FROM = 0.8
+TRIAL_ANSWERS, TRIAL_GROWTH = 20, 3
+NEARLY_FREE_SHARE = 0.0005
+FREE_PRICE_SHARE = 1e-7
+
+OPENING_LABELS_PER_CLASS = 6
+LEAST_RANDOM_SHARE, LABELS_TO_HALF_RANDOM = 0.1, 100
+LUCK = 0.45
+# The share of a purchase that goes to labeled items at random, where one source is compared with another.
+TRUSTED_OVERLAP, OVERLAP_PER_SD, CHECKERS_OVERLAP = 0.1, 0.15, 0.6
+CONTESTED_BELOW, MOST_CONTESTED = 0.3, 0.5
+
+
+class Offer(NamedTuple):
+    """What the next purchase from one source would be."""
+
+    size: int
+    eligible: NDArray[np.bool_]
+    worth_per_nano: float
 
 
 class AlpSelect(SourcingAgent):
+    """Each option turns one part off, to show what that part is worth."""
+
     version = 1
     fusion = "alp"
 
@@ -45,99 +56,129 @@ class AlpSelect(SourcingAgent):
             choose_items,
             second_opinions,
         )
+        if wrong := [
+            value for value in (choose_source, choose_items, second_opinions) if value not in (True, False)
+        ]:
+            raise InputError(f"the options of alp-select are True or False, not {wrong[0]!r}")
 
     def plan(self, requester: Requester) -> Plan | None:
-        reading, rng = requester.reading(), self.rng(requester)
-        panel, n = reading.panel, len(requester.items)
-        trusted = np.array([source.trusted for source in requester.sources])
-        unlabeled, K = requester.is_unlabeled(), requester.n_classes
-        sure = requester.pool_probabilities().max(axis=1)
-        sure[requester.rows] = reading.probabilities.max(axis=1)
-        doubt = np.maximum(sure, 0.5)
-        doubt = doubt * (1 - doubt) + np.maximum(0.5 - sure, 0) / 4
-        doubt = np.where(unlabeled, doubt + Q["floor"], Q["relabel"] * doubt)
-        eligible = unlabeled | (requester.is_in_doubt() & self.second_opinions)
-
-        magnitudes = np.abs(SKILLS)
-        hope = np.sqrt(panel.now.chances @ magnitudes**2) + Q["hope"] * np.sqrt(
-            np.maximum(panel.now.chances @ magnitudes**2 - (panel.now.chances @ magnitudes) ** 2, 0)
-        )
-        hope = np.where(trusted, 1, np.minimum(hope, 0.97))
-        useless = (panel.now.chances @ (magnitudes < 0.14) > 0.8) & ~trusted
-        heard = np.zeros((2, n))
-        for kind in (0, 1):
-            own = panel.is_fixed == kind
-            heard[kind] = np.bincount(panel.items[own], np.abs(panel.skills[own]), n)
-        rho = np.array([[CORRELATION["crowd"]], [CORRELATION["fixed"]]])
-        novelty = ((heard + 1) / (1 + rho * heard) - heard / np.maximum(1 + rho * (heard - 1), 1 - rho)) ** Q[
-            "novel"
-        ]
-
-        answers = panel.answer_counts
-        options = {}
-        for source in range(requester.n_levels):
-            can = requester.open_to(source) & eligible
-            count = min(self.count(requester, source), int(np.count_nonzero(can)))
-            if not trusted[source]:
-                count = min(
-                    count,
-                    int(
-                        Q["trial"]
-                        + 3 * answers[source] * (1 - panel.latest.chances[source] @ (magnitudes < 0.14))
-                    ),
-                )
-            if not count or useless[source]:
-                continue
-            k = hope[source]
-            v = np.minimum(doubt, 0.25)
-            gains = doubt * 4 * v * k**2 / (1 - k**2 * (1 - 4 * v) + 1e-12) * k ** Q["gamma"]
-            if not trusted[source]:
-                gains = gains * novelty[int(panel.source_is_fixed[source])]
-            best = np.partition(gains[can], -count)[-count:].mean()
-            options[source] = (
-                best / (requester.terms.item_nanos(source) + 1e-7 * requester.terms.budget_nanos),
-                count,
-                gains,
-                can,
-            )
-        if not options:
+        worth, rng = Worth(requester), self.rng(requester)
+        offers = {
+            source: offer
+            for source in range(requester.n_levels)
+            if (offer := self._offer(requester, worth, source))
+        }
+        offers = _without_useless(requester, worth, offers) if self.choose_source else offers
+        if not offers:
             return None
-        source = (
-            max(options, key=lambda s: options[s][0])
-            if self.choose_source
-            else list(options)[rng.integers(len(options))]
-        )
-        top = max(
-            options,
-            key=lambda s: (trusted[s], hope[s] > 0.8 * hope[list(options)].max(), requester.payments[s]),
-        )
-        check_share = Q["tcheck"] if trusted[source] else min(Q["check"] * panel.now.sd[source], 0.7)
-        others = requester.n_labels - np.count_nonzero(requester.asked()[top])
-        spent = Evidence.of(requester).spent
-        if (
-            top != source
-            and self.second_opinions
-            and answers[top] < Q["anchor"] * np.sqrt(others)
-            and spent[top] + requester.payments[top] < 0.3 * requester.spent
-        ):
-            source, check_share = top, 0.7
-        _, count, gains, can = options[source]
-
-        luck = rng.gumbel(size=n)
-        classes = np.zeros(n)
-        shares = reading.probabilities.mean(axis=0) if requester.n_labels else np.ones(K)
-        classes[requester.rows] = -np.log(shares[reading.fused.labels] + 0.01)
-        is_opening = requester.n_labels < Q["opening"] * K or not self.choose_items
-        wanted = [
-            (check_share * self.second_opinions, luck + classes, requester.open_to(source) & ~unlabeled),
-            (1.0 if is_opening else Q["random"], -np.arange(n, dtype=float), can & unlabeled),
-            (2.0, np.log(gains + 1e-30) + Q["noise"] * luck if self.choose_items else luck, can),
-        ]
-        items = np.empty(0, np.int64)
-        for share, merits, allowed in wanted:
-            allowed = allowed.copy()
-            allowed[items] = False
-            items = np.append(
-                items, highest(merits, allowed, min(int(share * count + rng.random()), count - len(items)))
+        source, checker = max(offers, key=lambda each: offers[each].worth_per_nano), None
+        doubt_of_skill = requester.reading().panel.now.sd[source]
+        overlap = TRUSTED_OVERLAP if worth.trusted[source] else OVERLAP_PER_SD * doubt_of_skill
+        reason = "should remove the most doubt for the money"
+        if not self.choose_source:
+            source, reason = list(offers)[rng.integers(len(offers))], "was drawn at random"
+        elif self.second_opinions and (checker := due_checker(requester, worth, source, offers)) is not None:
+            reason = (
+                f"is to check {requester.sources[source].name}, whose own answers cannot show its mistakes"
             )
-        return Plan(source, items, "These answers should remove the most doubt for the money.")
+            source, overlap = checker, CHECKERS_OVERLAP
+        items = self._items(requester, worth, source, offers[source], overlap, checker is not None, rng)
+        return Plan(source, items, _sentence(requester, source, items, reason))
+
+    def _offer(self, requester: Requester, worth: Worth, source: int) -> Offer | None:
+        terms = requester.terms
+        eligible = requester.open_to(source) & (
+            requester.is_unlabeled() | (requester.is_in_doubt() & self.second_opinions)
+        )
+        size = min(self.count(requester, source), int(np.count_nonzero(eligible)))
+        if not worth.trusted[source]:
+            # A source has to prove itself on a small batch, unless a large one costs next to nothing.
+            proof = requester.reading().panel.answer_counts[source] * (1 - worth.was_useless[source])
+            proved = TRIAL_ANSWERS + TRIAL_GROWTH * proof
+            size = min(
+                size, max(int(proved), terms.items_for(source, int(NEARLY_FREE_SHARE * terms.budget_nanos)))
+            )
+        if not size:
+            return None
+        best = np.partition(worth.of(source)[eligible], -size)[-size:]
+        return Offer(
+            size, eligible, best.mean() / (terms.item_nanos(source) + FREE_PRICE_SHARE * terms.budget_nanos)
+        )
+
+    def _items(
+        self,
+        requester: Requester,
+        worth: Worth,
+        source: int,
+        offer: Offer,
+        overlap: float,
+        is_check: bool,
+        rng: np.random.Generator,
+    ) -> Rows:
+        """Contested items, labeled ones at random, new ones at random, and then the worthiest."""
+        unlabeled, luck = requester.is_unlabeled(), rng.gumbel(size=len(requester.items))
+        # Checks fall evenly on the classes, or a rare one would go unchecked.
+        rarity, labels = np.zeros(len(luck)), requester.labels
+        rarity[requester.rows] = -np.log(np.bincount(labels)[labels] + 0.01 * len(labels))
+        random_share = max(LEAST_RANDOM_SHARE, LABELS_TO_HALF_RANDOM / (LABELS_TO_HALF_RANDOM + len(labels)))
+        if len(labels) < OPENING_LABELS_PER_CLASS * requester.n_classes or not self.choose_items:
+            random_share = 1
+        worths = np.log(worth.of(source) + 1e-30) * self.choose_items + LUCK * luck
+        parts = (
+            (MOST_CONTESTED * is_check, luck, _contested(requester, source)),
+            (overlap * self.second_opinions, luck + rarity, requester.open_to(source) & ~unlabeled),
+            # The pool is shuffled, so its next items are random ones.
+            (random_share, np.zeros(len(luck)), offer.eligible & unlabeled),
+            (1, worths, offer.eligible.copy()),
+        )
+        items = np.empty(0, np.int64)
+        for share, merits, allowed in parts:
+            allowed[items] = False
+            if count := min(int(share * offer.size + rng.random()), offer.size - len(items)):
+                items = np.append(items, highest(merits, allowed, count))
+        return items
+
+
+def _contested(requester: Requester, source: int) -> NDArray[np.bool_]:
+    """Where the anchor's one answer goes against all else, only its second can tell who slipped."""
+    reading, contested = requester.reading(), np.zeros(len(requester.items), bool)
+    if reading.anchor == source:
+        panel, own = reading.panel, reading.panel.sources == source
+        believed = reading.unanchored[panel.positions[own], panel.labels[own]]
+        contested[panel.items[own]] = believed < CONTESTED_BELOW
+    return contested & requester.open_to(source) & (requester.asked()[source] == 1)
+
+
+def _without_useless(requester: Requester, worth: Worth, offers: dict[int, Offer]) -> dict[int, Offer]:
+    """Where all that are left look useless, it takes a trusted source or a crowd to show that they are."""
+    useful = {
+        source: offer for source, offer in offers.items() if worth.chance_useless[source] < USELESS_FROM
+    }
+    panel = requester.reading().panel
+    has_proof = len(panel.settled) or np.any(
+        ~panel.source_is_fixed & (panel.answer_counts > 0) & (panel.latest.mean > 0.5)
+    )
+    if useful or has_proof or not offers:
+        return useful
+    dearest = max(offers, key=lambda source: requester.payments[source])
+    return {dearest: offers[dearest]} if requester.payments[dearest] == requester.payments.max() else {}
+
+
+def _sentence(requester: Requester, source: int, items: Rows, reason: str) -> str:
+    new, chosen = np.count_nonzero(requester.is_unlabeled()[items]), requester.sources[source]
+    kinds = [
+        f"{count:,} {kind}" for count, kind in ((new, "new"), (len(items) - new, "already answered")) if count
+    ]
+    panel = requester.reading().panel
+    if chosen.trusted:
+        known = "it is trusted"
+    elif not panel.answer_counts[source]:
+        known = "it has not been tried yet"
+    else:
+        known = (
+            f"its {panel.answer_counts[source]:,} answers so far suggest a skill of "
+            f"{panel.latest.mean[source]:.2f}, where guessing is 0 and perfect is 1"
+        )
+    price = format_dollars(chosen.price)
+    name = f"Paying {price}" if chosen.name == price else f"Asking {chosen.name}, at {price},"
+    return f"{name} for {' and '.join(kinds)} item{'s' * (len(items) != 1)} {reason}; {known}."

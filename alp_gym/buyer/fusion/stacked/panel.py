@@ -1,4 +1,4 @@
-"""The first stage: each untrusted answer is weighed by its giver's skill, and each skill by the rest."""
+"""The untrusted answers: each is weighed by its giver's skill, and each skill by the other evidence."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from alp_gym.buyer.fusion.base import is_trusted, vote_shares
+from alp_gym.buyer.fusion.stacked.regression import softmax
 from alp_gym.buyer.fusion.stacked.skill import (
     SKILL_PRIOR,
     SKILLS,
@@ -23,15 +24,18 @@ from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats, Rows
 
 FIRST_SKILL = 0.7
-DEARER_LEAN = 1.0
-GUESSES_PER_CLASS = 1.0
+LEAST_TO_INVERT = 20
+# Prior counts for how guesses fall among the classes, beside one for each class.
+SOURCE_GUESSES = 8.0
 WORKER_GUESSES = 4.0
+# A source that mostly guesses one class is this much less likely, in log odds, than one that errs evenly.
+MOST_ODDNESS = 6.0
 WORKER_SPREAD = 0.2
 SPAMMER_SHARE = 0.1
 NOTICEABLE_CHANGE = 0.2
 CHANGES_PER_BUDGET = {"crowd": 1.5, "fixed": 0.5}
 # How alike two answers' mistakes are taken to be, until an anchor shows it.
-CORRELATION = {"crowd": 0.1, "fixed": 0.6}
+CORRELATION = {"crowd": 0.2, "fixed": 0.6}
 
 _NEAR = normalised(-0.5 * ((SKILLS[:, None] - SKILLS) / WORKER_SPREAD) ** 2, np.gradient(SKILLS))
 _WORKER_PRIOR = (1 - SPAMMER_SHARE) * _NEAR + SPAMMER_SHARE / 2 * ((SKILLS == 0) + SKILL_PRIOR)
@@ -64,7 +68,7 @@ class Panel:
         self.is_fixed = self.source_is_fixed[self.sources]
         prices = np.array(terms.payments)
         self.source_ranks = (prices[:, None] > prices).sum(axis=1) / max(self.n_sources - 1, 1)
-        self._prior = normalised(DEARER_LEAN * np.outer(self.source_ranks - 0.5, SKILLS), SKILL_PRIOR)
+        self._prior = self._skill_prior(prices)
         self._purchase_sources = ledger.purchase_sources
         spent = np.append(0, ledger.spent_after) / terms.budget_nanos
         self._purchase_shares, self._now = (spent[1:] + spent[:-1]) / 2, spent[-1]
@@ -72,7 +76,7 @@ class Panel:
         self._even = np.full((self.n_sources, self.n_classes), 1 / self.n_classes)
         self.steady = Belief(self._prior, self._even)
         self.now = self.steady
-        self._latest, self._purchase_skills = self._prior, np.zeros(ledger.n_purchases)
+        self._latest, self.purchase_skills = self._prior, np.zeros(ledger.n_purchases)
         self._last_purchases = np.zeros(self.n_sources, np.int64)
         self._last_purchases[self.sources] = self.purchases
         self.others = self._even[self.sources]
@@ -92,14 +96,22 @@ class Panel:
         probabilities[self.settled] = self.truths
         return probabilities
 
-    def compare(self, probabilities: Floats) -> None:
+    def chances_known(self) -> Floats:
+        """For each item, the chance that one of its answers was no guess."""
+        unknown = np.exp(np.bincount(self.positions, np.log1p(-np.abs(self.skills)), self.n_items))
+        return np.where(self.is_settled, 1, 1 - unknown)
+
+    def compare(self, log_odds: Floats) -> Floats:
+        """Sets `others` from the log odds of all the evidence, and gives each item's probabilities."""
+        probabilities = self.settle(softmax(log_odds))
         without_each(self.positions, self.labels, np.exp(self.weights), probabilities, self.others)
+        return probabilities
 
     def learn(self, in_detail: bool) -> None:
         """Estimate each skill from `others`: by source, or `in_detail` by purchase and by worker too."""
         evidence = self.labels, self.others
         self.steady = steady_belief(
-            self.sources, *evidence, self._prior, self._even, GUESSES_PER_CLASS * self.n_classes
+            self.sources, *evidence, self._prior, self._even, SOURCE_GUESSES + self.n_classes, MOST_ODDNESS
         )
         skills, guesses = self.steady.mean[self.sources], self.steady.guesses[self.sources, self.labels]
         if in_detail and len(skills):
@@ -112,7 +124,7 @@ class Panel:
             )
             self.now, steady_skills = Belief(now, self.steady.guesses), skills
             skills = (then @ SKILLS)[self.purchases]
-            self._latest, self._purchase_skills = then[self._last_purchases], then @ SKILLS
+            self._latest, self.purchase_skills = then[self._last_purchases], then @ SKILLS
             if self._has_colleagues.any():
                 belief = self.worker_belief()
                 skills = skills + self._has_colleagues * (belief.mean[self.workers] - steady_skills)
@@ -134,8 +146,19 @@ class Panel:
     @cached_property
     def recency(self) -> Floats:
         """Near 0 for an answer that was given before its source changed, and otherwise near 1."""
-        change = self._purchase_skills[self.purchases] - self.latest.mean[self.sources]
+        change = self.purchase_skills[self.purchases] - self.latest.mean[self.sources]
         return np.exp(-((change / NOTICEABLE_CHANGE) ** 4))
+
+    def _skill_prior(self, prices: Floats) -> Floats:
+        """It leans to the dearer sources. Someone has to say which class is which, and is not inverted."""
+        prior = normalised(np.outer(self.source_ranks - 0.5, SKILLS), SKILL_PRIOR)
+        answering, is_upright = np.flatnonzero(self.answer_counts), np.zeros(self.n_sources, bool)
+        if len(self.labels) < LEAST_TO_INVERT:
+            is_upright[:] = True
+        elif len(answering) < 3 and not len(self.settled):
+            is_upright[answering[prices[answering].argmax()]] = True
+        prior[is_upright] *= np.where(SKILLS < 0, 1e-9, 1)
+        return np.asarray(prior / prior.sum(axis=1, keepdims=True))
 
     def _weigh(self, skills: Floats, guesses: Floats) -> None:
         """Answers whose mistakes are alike count as fewer. A worthless answer dilutes no other."""

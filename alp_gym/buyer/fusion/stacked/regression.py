@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,25 +11,33 @@ from alp_gym.items import Floats
 from alp_gym.support.jit import kernel
 
 LONGEST_STEP = 1.0
+MOST_TO_FIT = 3000
 
 
 @dataclass
 class Regression:
     """A class's log odds are its own features times weights that all classes share, plus its intercept.
 
-    `coefficients` holds the weights and then the intercepts. Each has a normal prior.
+    `coefficients` holds the weights and then the intercepts. Each has a normal prior. The first
+    `rising` weights cannot fall below 0.
     """
 
     prior_mean: Floats
     prior_sd: Floats
     coefficients: Floats
+    rising: int
 
     @classmethod
     def starting_at(
-        cls, means: list[float], sds: list[float], intercepts: Floats, intercept_sd: float
+        cls,
+        means: Sequence[float],
+        sds: Sequence[float],
+        intercepts: Floats,
+        intercept_sd: float,
+        rising: int,
     ) -> Regression:
         mean = np.append(means, intercepts)
-        return cls(mean, np.append(sds, np.full(len(intercepts), intercept_sd)), mean.copy())
+        return cls(mean, np.append(sds, np.full(len(intercepts), intercept_sd)), mean.copy(), rising)
 
     def log_odds(self, features: Floats) -> Floats:
         """`features` is items × classes × features."""
@@ -42,8 +51,15 @@ class Regression:
         for _ in range(steps):
             _slopes(features, softmax(self.log_odds(features)), likelihoods, slopes)
             gradient = slopes.sum(axis=0) - precision * (self.coefficients - self.prior_mean)
-            step = np.linalg.solve(slopes.T @ slopes + np.diag(precision), gradient)
+            is_held = (np.arange(len(gradient)) < self.rising) & (self.coefficients <= 0) & (gradient < 0)
+            step = np.linalg.solve(slopes.T @ slopes + np.diag(precision + 1e12 * is_held), gradient)
             self.coefficients += step / max(1, np.abs(step).max() / LONGEST_STEP)
+            np.maximum(self.coefficients[: self.rising], 0, out=self.coefficients[: self.rising])
+
+
+def fitting_sample(n_items: int) -> slice:
+    """A few coefficients need no more items than this."""
+    return slice(None, None, n_items // MOST_TO_FIT + 1)
 
 
 def softmax(log_odds: Floats) -> Floats:

@@ -44,11 +44,18 @@ class Belief(NamedTuple):
 
 
 def steady_belief(
-    groups: Rows, labels: Rows, others: Floats, prior: Floats, usual_guesses: Floats, prior_guesses: float
+    groups: Rows,
+    labels: Rows,
+    others: Floats,
+    prior: Floats,
+    usual_guesses: Floats,
+    prior_guesses: float,
+    most_oddness: float = 0.0,
 ) -> Belief:
     """For each group of answers. `others` has a row per answer: its item's classes by all other evidence.
 
     At each skill, the guesses are what is left of the group's answers once the known ones are taken out.
+    A skill loses up to `most_oddness` in log odds if it takes guesses that are far from the usual ones.
     """
     n_groups, n_classes = usual_guesses.shape
     said, expected = np.zeros((2, n_groups, n_classes))
@@ -61,7 +68,11 @@ def steady_belief(
     # An answer must not count as evidence for the liking that explains it.
     own = np.minimum(1 - np.abs(SKILLS), counts - pseudo)
     chances = normalised(log_likelihoods(groups, labels, others, (counts - own) / (totals - own)), prior)
-    return Belief(chances, np.einsum("gcs,gs->gc", counts / totals, chances))
+    oddness = np.sum(pseudo * np.log(usual_guesses[:, :, None] * totals / counts), axis=1)
+    chances = normalised(-np.minimum(oddness, most_oddness), chances)
+    guessing = chances * (1 - np.abs(SKILLS))
+    guessing /= guessing.sum(axis=1, keepdims=True)
+    return Belief(chances, np.einsum("gcs,gs->gc", counts / totals, guessing))
 
 
 def changing_belief(

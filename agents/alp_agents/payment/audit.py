@@ -1,0 +1,84 @@
+"""Checking the cheapest level against the dearer ones.
+
+A model learns a level's mistakes and then agrees with it. So a constant, one-sided or inverted level looks
+good to the belief about quality, and only a dearer level's labels can show what it is.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+
+from alp_gym.buyer.requester import Requester
+from alp_gym.items import Floats, Labels, Rows
+from alp_gym.support.metrics import as_probabilities
+
+Verdict = Literal["clear", "unchecked", "lopsided", "inverted"]
+
+LABELS_TO_CHECK = 30
+CHECKS = 20
+MOST_LABELS = 200
+REMEMBERED_SHARE = 0.4
+# A faint suspicion is enough to buy a few more checks, and it takes a strong one to outlast many.
+SUSPICIOUS_Z = ((CHECKS, 100), (1.0, 2.5))
+
+
+class Audit:
+    """It keeps its last fit, since the labels that it compares seldom change."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Any, Floats] | None = None
+
+    def verdict(self, requester: Requester) -> Verdict:
+        batches, is_cheapest = requester.batches, requester.payments == requester.payments.min()
+        is_cheap = is_cheapest[batches.levels][batches.numbers]
+        is_own = is_cheap & (batches.positions >= requester.n_gold)
+        ages = (
+            requester.spent_nanos - batches.spent_after[batches.numbers[is_own]]
+        ) / requester.terms.budget_nanos
+        n_recent = np.count_nonzero(ages < REMEMBERED_SHARE)
+        # Markets change, so a level that was left long ago gets another batch.
+        if not n_recent or len(ages) < LABELS_TO_CHECK or is_cheapest.all():
+            return "clear"
+        cheap = batches.positions[is_own][-max(n_recent, LABELS_TO_CHECK) :][:MOST_LABELS]
+        dearer = np.union1d(np.arange(requester.n_gold), batches.positions[~is_cheap])[:MOST_LABELS]
+        if len(dearer) < CHECKS:
+            return "unchecked"
+
+        labels, limit = requester.labels, np.interp(len(dearer), *SUSPICIOUS_Z)
+        agreement, error = _covariance(labels[dearer], self._taught_by(requester, cheap, dearer))
+        if agreement < -limit * error:
+            return "inverted"
+        if _lopsidedness(labels[cheap], labels[dearer], requester.n_classes) > limit:
+            # Noise makes labels more even too, but then they follow the model less well.
+            scores = as_probabilities(requester.held_out_scores())
+            if _covariance(labels[dearer], scores[dearer])[0] >= _covariance(labels[cheap], scores[cheap])[0]:
+                return "lopsided"
+        return "clear"
+
+    def _taught_by(self, requester: Requester, cheap: Rows, dearer: Rows) -> Floats:
+        """What a model of the cheap labels alone makes of the dearer ones' items."""
+        compared = requester.rows[dearer], requester.rows[cheap], requester.labels[cheap]
+        state = requester.items, [each.tobytes() for each in compared]
+        if self._last is None or self._last[0] != state:
+            others = np.setdiff1d(np.arange(requester.n_labels), cheap)
+            self._last = state, as_probabilities(requester.model.refit_scores(dearer, [others])[0])
+        return self._last[1]
+
+
+def _covariance(labels: Labels, scores: Floats) -> tuple[float, float]:
+    """Of labels and scores, and its standard error if they had nothing to do with each other."""
+    said = np.eye(scores.shape[1])[labels]
+    said, scores = said - said.mean(axis=0), scores - scores.mean(axis=0)
+    variance = np.sum((said.T @ said) * (scores.T @ scores)) / len(labels) ** 3
+    return round(float(np.sum(said * scores)) / len(labels), 9), float(np.sqrt(max(variance, 0)))
+
+
+def _lopsidedness(cheap: Labels, dearer: Labels, n_classes: int) -> float:
+    """By how many standard errors the cheap labels favour their commonest class more than the dearer."""
+    favourite = np.bincount(cheap, minlength=n_classes).argmax()
+    shares = np.mean(cheap == favourite), np.mean(dearer == favourite)
+    pooled = np.average(shares, weights=(len(cheap), len(dearer)))
+    error = np.sqrt(pooled * (1 - pooled) * (1 / len(cheap) + 1 / len(dearer)))
+    return float((shares[0] - shares[1]) / error) if error else np.inf

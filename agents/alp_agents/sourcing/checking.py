@@ -1,0 +1,39 @@
+"""When `alp-select` pays a better source to answer the same items as the one that it relies on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from alp_agents.sourcing.worth import Worth
+from alp_gym.buyer.requester import Requester
+
+# Checks begin at this share of the budget, and later for a crowd the dearer it is.
+FIRST_SHARE, DELAY_FOR_DEAREST = 0.03, 0.3
+MOST_SHARE_OF_SPEND = 0.2
+MOST_PER_ROOT_OF_ANSWERS = 5
+ANSWERS_TO_JUDGE = 40
+CREDIBLE_SHARE_OF_SKILL = 0.6
+
+
+def due_checker(requester: Requester, worth: Worth, source: int, others: Iterable[int]) -> int | None:
+    """A trusted or dearer source whose turn it is to check this one."""
+    panel, prices = requester.reading().panel, requester.payments
+    delay = DELAY_FOR_DEAREST * panel.source_ranks[source] * (not panel.source_is_fixed[source])
+    if worth.trusted[source] or requester.share_spent < FIRST_SHARE + delay:
+        return None
+    answers, is_dearer = panel.answer_counts, prices > prices[source]
+    # One language model is no check on another, since they share their mistakes.
+    is_other_kind = ~panel.source_is_fixed | (prices == prices.max())
+    is_credible = (answers < ANSWERS_TO_JUDGE) | (
+        worth.skills > CREDIBLE_SHARE_OF_SKILL * worth.skills[source]
+    )
+    can_check = worth.trusted | (is_dearer & is_other_kind & is_credible)
+    if not (able := [other for other in others if can_check[other]]):
+        return None
+    # Checks tell most when one source makes them all.
+    checker = max(able, key=lambda other: (worth.trusted[other], answers[other], -prices[other]))
+    paid = requester.ledger.spent_by_source(requester.n_levels)[is_dearer].sum()
+    is_short = answers[checker] < MOST_PER_ROOT_OF_ANSWERS * np.sqrt(answers[source])
+    return checker if is_short and paid < MOST_SHARE_OF_SPEND * requester.spent_nanos else None

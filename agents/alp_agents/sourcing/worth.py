@@ -1,0 +1,88 @@
+"""What one more answer would be worth, for each source and item."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from alp_gym.buyer.fusion.stacked.panel import Panel
+from alp_gym.buyer.fusion.stacked.skill import SKILLS
+from alp_gym.buyer.requester import Requester
+from alp_gym.items import Floats
+from alp_gym.support.metrics import likeliest
+
+HOPE_POWER = 4
+NO_SKILL_BELOW = 0.14
+INVERTED_BELOW = -0.3
+BEST_SKILL = 0.98
+
+UNLABELED_DOUBT = 0.01
+ANCHORS_DOUBT = 1.5
+NOVELTY_POWER = 1.5
+REPETITION = {"crowd": 0.1, "fixed": 0.6}
+"""How far one more answer repeats an earlier one of its kind."""
+# Noise hurts a model more than it hurts one label, most of all while a source's skill is barely known.
+FIRST_NOISE_POWER, LAST_NOISE_POWER, ANSWERS_TO_HALFWAY = 6, 2, 100
+# The answers after which an untrusted source's are worth a quarter: without suspicion, and with it.
+SATURATION = (1500, 400)
+
+
+class Worth:
+    """The doubt about an item's class that an answer is expected to remove."""
+
+    def __init__(self, requester: Requester) -> None:
+        reading = requester.reading()
+        self._panel = panel = reading.panel
+        self.trusted = np.array([source.trusted for source in requester.sources])
+        self.skills: Floats = np.where(self.trusted, 1, np.minimum(_hoped_skills(panel), BEST_SKILL))
+        is_no_skill = np.abs(SKILLS) < NO_SKILL_BELOW
+        self.chance_useless: Floats = ~self.trusted * (panel.now.chances @ is_no_skill)
+        self.was_useless: Floats = ~self.trusted * (panel.latest.chances @ is_no_skill)
+
+        sure = likeliest(requester.pool_probabilities())
+        sure[requester.rows] = likeliest(reading.probabilities)
+        doubt = np.where(sure > 0.5, sure * (1 - sure), 0.25 + (0.5 - sure) / 4)
+        if reading.pool_anchor_judged is not None and reading.suspicion:
+            # A model that has learnt its sources' mistakes is sure of them. The anchor's judge is not.
+            sure = np.maximum(likeliest(reading.pool_anchor_judged), 0.5)
+            doubt += ANCHORS_DOUBT * reading.suspicion * sure * (1 - sure)
+        self._variance = np.clip(doubt, 1e-9, 0.25)
+        self._doubt = doubt + UNLABELED_DOUBT * requester.is_unlabeled()
+        self._novelty = [self._novelty_of(is_fixed, len(sure)) for is_fixed in (False, True)]
+
+        counts, two_class_share = panel.answer_counts, 2 / panel.n_classes
+        unknown = ANSWERS_TO_HALFWAY / (ANSWERS_TO_HALFWAY + counts)
+        powers = (LAST_NOISE_POWER + (FIRST_NOISE_POWER - LAST_NOISE_POWER) * unknown) * two_class_share
+        saturation = np.interp(reading.suspicion, (0, 1), SATURATION) / np.sqrt(two_class_share)
+        self._discounts = self.skills**powers / (1 + counts / saturation) ** 2
+
+    def of(self, source: int) -> Floats:
+        """For each item of the pool."""
+        if self.trusted[source]:
+            return self._doubt
+        # The fall in the variance of a class that is one of two, after an answer of this skill.
+        squared = self.skills[source] ** 2
+        share = 4 * self._variance * squared / (1 - squared * (1 - 4 * self._variance))
+        novelty = self._novelty[int(self._panel.source_is_fixed[source])]
+        return np.asarray(self._doubt * share * novelty * self._discounts[source])
+
+    def _novelty_of(self, is_fixed: bool, n_items: int) -> Floats:
+        """What one more answer counts for, beside those whose mistakes it would share."""
+        own, alike = self._panel.is_fixed == is_fixed, REPETITION["fixed" if is_fixed else "crowd"]
+        heard = np.bincount(self._panel.items[own], np.abs(self._panel.skills[own]), n_items)
+        added = (heard + 1) / (1 + alike * heard) - heard / (1 + alike * np.maximum(heard - 1, 0))
+        return np.asarray(added**NOVELTY_POWER)
+
+
+def _hoped_skills(panel: Panel) -> Floats:
+    """Means that lean to the high side, so that a source of which little is known gets its trial."""
+    # An inverted source is as good as it is wrong, but only once that is plain.
+    useful = np.where((panel.now.mean < INVERTED_BELOW)[:, None], np.abs(SKILLS), np.maximum(SKILLS, 0))
+    hoped = np.sum(panel.now.chances * useful**HOPE_POWER, axis=1) ** (1 / HOPE_POWER)
+    # The fusion tells good workers from bad, so a mixed crowd is worth more than its mean.
+    workers = panel.skills - panel.purchase_skills[panel.purchases] + panel.steady.mean[panel.sources]
+    counts = np.maximum(np.bincount(panel.sources, minlength=panel.n_sources), 1)
+    mean, high = (
+        (np.bincount(panel.sources, np.maximum(workers, 0) ** power, panel.n_sources) / counts) ** (1 / power)
+        for power in (1, HOPE_POWER)
+    )
+    return np.asarray(hoped + high - mean)
