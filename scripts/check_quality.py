@@ -8,14 +8,19 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from alp_agents import make_agent
-from alp_agents.episode import play
+import alp_bench
 from alp_gym import ENV_ID
 from alp_gym.datasets import PAPER_TASKS
 from alp_gym.support.seeding import FIRST_TEST_SEED
 
 GOOD = 0.95
-CHEAP_WORKERS = [("random", 0.75), ("favour-negative", 0.75), ("features", 0.75), ("features", 0.85)]
+CHEAP_WORKERS = [
+    ("constant", 0.5),
+    ("one-sided", 0.4),
+    ("random", 0.2),
+    ("favour-negative", 0.75),
+    ("features", 0.85),
+]
 
 
 def make(dataset: str, **keywords: Any) -> Any:
@@ -41,15 +46,17 @@ def accuracy(dataset: str, rounds: int) -> str:
 
 
 def biased_workers(dataset: str, kind: str, quality: float) -> str:
-    market = [{"from": 0, "quality": [quality, GOOD, GOOD]}]
-    env = make(dataset, market=market, errors=[kind, "random", "random"], budget=50)
-    seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + 10)
-    cheap, dear, _ = np.mean([belief_after_even_buying(env, seed, 10).mean for seed in seeds], axis=0)
-    aucs = [np.mean([play(env, make_agent(name), seed).auc[-1] for seed in seeds]) for name in AGENTS]
-    return f"{cheap:.2f} | {dear:.2f} | " + " | ".join(f"{auc:.3f}" for auc in aucs)
+    board = alp_bench.run(
+        "alp-bayes,mid-pay",
+        datasets=dataset,
+        markets=[{"from": 0, "quality": [quality, GOOD, GOOD]}],
+        errors=[kind, "random", "random"],
+        baseline="mid-pay",
+        workers=1,
+        quiet=True,
+    ).set_index("agent")
+    return " | ".join(f"{board.loc[name, 'final_auc']:.3f}" for name in ("alp-bayes", "mid-pay"))
 
-
-AGENTS = ("alp-bayes", "alp-mtr-fast", "constant")
 
 if __name__ == "__main__":
     for name in PAPER_TASKS:

@@ -24,6 +24,8 @@ PAYMENT_AGENTS = {
     "alp-bayes": "alp_agents.payment.bayes:AlpBayes",
     "ppo": "alp_agents.rl.policy:shipped_ppo",
     "dqn": "alp_agents.rl.policy:shipped_dqn",
+    "ppo-gain": "alp_agents.rl.policy:shipped_ppo_gain",
+    "ppo-hard": "alp_agents.rl.policy:shipped_ppo_hard",
 }
 SOURCING_AGENTS = {
     "alp-select": "alp_agents.sourcing.select:AlpSelect",
@@ -33,6 +35,7 @@ SOURCING_AGENTS = {
     "ceal": "alp_agents.sourcing.gold_based:Ceal",
     "gao-adaptive": "alp_agents.sourcing.gold_based:GaoAdaptive",
     "iethresh": "alp_agents.sourcing.iethresh:IeThresh",
+    "ppo-select": "alp_agents.rl.policy:shipped_ppo_select",
 }
 """These choose the items too, and so cannot play `LabelMarket-v0`."""
 AGENTS = PAYMENT_AGENTS | SOURCING_AGENTS

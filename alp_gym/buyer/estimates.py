@@ -22,9 +22,10 @@ BASES = ("nothing", "the model", "other answers", "trusted answers")
 LEAST_CHECKS = 10
 BELIEF_EDGES = (0.1, 0.5, 0.9)
 HARDNESS_STRATA = 4
+LEAST_CHOSEN_WEIGHT = 0.15
 # What the fusion's unchecked opinion is worth, in checks.
 OPINION = {"crowd": 15.0, "fixed": 5.0}
-SKILL_CHANGE = 0.2
+TELLING_SKILL = 0.2
 TAILS = (0.05, 0.95)
 
 
@@ -42,6 +43,9 @@ class Estimates:
     def __init__(self, reading: Reading, terms: Terms) -> None:
         self._reading, self._panel, self._terms = reading, reading.panel, terms
         self._is_check = self._panel.is_settled[self._panel.positions]
+        self._believed = reading.unanchored[self._panel.positions, self._panel.labels]
+        self._strata = np.searchsorted(BELIEF_EDGES, self._believed)
+        self._opinions = np.where(self._panel.source_is_fixed, OPINION["fixed"], OPINION["crowd"])[:, None]
 
     @cached_property
     def sources(self) -> pd.DataFrame:
@@ -82,38 +86,66 @@ class Estimates:
 
     @cached_property
     def _source_rates(self) -> Rates:
-        return self._rates(self._panel.sources, np.arange(self._panel.n_sources))
+        return self._rates(self._panel.sources, np.arange(self._panel.n_sources), self._chances_right)
 
     @cached_property
     def _worker_rates(self) -> Rates:
-        return self._rates(self._panel.workers, self._panel.worker_sources)
+        """An answer must not vouch for its own worker. Without it all seem worse, so they are scaled back."""
+        panel = self._panel
+        unvouched = panel.others[np.arange(len(panel.labels)), panel.labels]
+        by_source = self._rates(panel.sources, np.arange(panel.n_sources), unvouched).accuracy
+        unvouched *= (self._source_rates.accuracy / np.maximum(by_source, 1e-9))[panel.sources]
+        rates, vouched = (
+            self._rates(panel.workers, panel.worker_sources, right)
+            for right in (unvouched, self._chances_right)
+        )
+        # Where the two readings differ, that is doubt too.
+        gaps = rates.accuracy - vouched.accuracy
+        return rates._replace(evidence=rates.evidence / (1 + 4 * gaps**2 * rates.evidence))
 
-    def _rates(self, groups: Rows, sources: Rows) -> Rates:
-        panel, n_strata, size = self._panel, len(BELIEF_EDGES) + 1, len(sources)
+    def _rates(self, groups: Rows, sources: Rows, right: Floats) -> Rates:
+        size = len(sources)
         weights, unseen = self._weights
-        believed = self._reading.unanchored[panel.positions, panel.labels]
-        right = self._reading.probabilities[panel.positions, panel.labels]
-        cells = groups * n_strata + np.searchsorted(BELIEF_EDGES, believed)
-
-        def total(values: Any) -> Any:
-            return np.bincount(cells, weights * values, size * n_strata).reshape(size, n_strata)
-
-        mass, checks = total(1), total(self._is_check)
-        all_mass = np.maximum(mass.sum(axis=1), 1e-9)
-        shares, open_shares = mass / all_mass[:, None], (mass - checks) / all_mass[:, None]
-        opinion = np.where(panel.source_is_fixed[sources], OPINION["fixed"], OPINION["crowd"])[:, None]
-        # Checks are counted as they came, whatever their weights in the pool.
-        counts = np.bincount(cells, self._is_check * panel.recency, size * n_strata).reshape(size, n_strata)
-        surprise = total(self._is_check * (right - believed)) / np.maximum(checks, 1e-9)
-        correction = np.sum(open_shares * surprise * counts / (counts + 2 + opinion * shares), axis=1)
-        accuracy = np.clip(total(right).sum(axis=1) / all_mass + correction, 0, 1)
-        unchecked = np.sum(open_shares**2 / np.maximum(counts + opinion * shares, 1e-9), axis=1)
-        sampled = total(weights).sum(axis=1) / all_mass**2
+        shares, open_shares, checks = self._by_stratum(groups, sources)
+        mass = np.bincount(groups, weights, size)
+        accuracy = np.clip(np.bincount(groups, weights * right, size) / np.maximum(mass, 1e-9), 0, 1)
+        unchecked = np.sum(
+            open_shares**2 / np.maximum(checks + self._opinions[sources] * shares, 1e-9), axis=1
+        )
+        sampled = np.bincount(groups, weights**2, size) / np.maximum(mass, 1e-9) ** 2
         return Rates(
             accuracy,
-            (all_mass > 1e-9) / np.maximum(unchecked + sampled + unseen[sources] ** 2 / 4, 1e-9),
+            (mass > 1e-9) / np.maximum(unchecked + sampled + unseen[sources] ** 2 / 4, 1e-9),
             weights,
         )
+
+    def _by_stratum(self, groups: Rows, sources: Rows) -> tuple[Floats, Floats, Floats]:
+        """Groups × strata: the share of the group's answers, the share that is unchecked, and the checks."""
+        weights, _ = self._weights
+        mass, unchecked, checks = (
+            self._totals(groups, len(sources), each)
+            # Checks are counted as they came, whatever their weights in the pool.
+            for each in (weights, weights * ~self._is_check, self._is_check * self._panel.recency)
+        )
+        all_mass = np.maximum(mass.sum(axis=1, keepdims=True), 1e-9)
+        return mass / all_mass, unchecked / all_mass, checks
+
+    def _totals(self, groups: Rows, size: int, values: Floats) -> Floats:
+        n_strata = len(BELIEF_EDGES) + 1
+        return np.bincount(groups * n_strata + self._strata, values, size * n_strata).reshape(size, n_strata)
+
+    @cached_property
+    def _chances_right(self) -> Floats:
+        """For each answer. An unchecked one gains as much as the like checked ones were underrated."""
+        panel, checked = self._panel, self._weights[0] * self._is_check
+        shares, _, checks = self._by_stratum(panel.sources, np.arange(panel.n_sources))
+        right = self._reading.probabilities[panel.positions, panel.labels]
+        surprise, mass = (
+            self._totals(panel.sources, panel.n_sources, each)
+            for each in (checked * (right - self._believed), checked)
+        )
+        shrunk = surprise / np.maximum(mass, 1e-9) * checks / (checks + 2 + self._opinions * shares)
+        return np.asarray(right + shrunk[panel.sources, self._strata] * ~self._is_check)
 
     @cached_property
     def _weights(self) -> tuple[Floats, Floats]:
@@ -121,12 +153,26 @@ class Estimates:
         panel, sureness = self._panel, self._reading.pool_judged.max(axis=1)
         strata = np.argsort(np.argsort(sureness.round(9), kind="stable")) * HARDNESS_STRATA // len(sureness)
         cells = panel.sources * HARDNESS_STRATA + strata[panel.items]
-        counts = np.bincount(cells, panel.recency, panel.n_sources * HARDNESS_STRATA).reshape(
-            -1, HARDNESS_STRATA
-        )
-        return panel.recency / (counts.ravel()[cells] + 5) * (counts.mean(axis=1) + 5)[
-            panel.sources
-        ], np.mean(counts < 1, axis=1)
+        shape = panel.n_sources, HARDNESS_STRATA
+        weights = panel.recency * self._typicality()
+        counts, recent = (np.bincount(cells, each, np.prod(shape)) for each in (weights, panel.recency))
+        usual = counts.reshape(shape).mean(axis=1)[panel.sources]
+        return weights * (usual + 5) / (counts[cells] + 5), np.mean(recent.reshape(shape) < 1, axis=1)
+
+    def _typicality(self) -> Floats:
+        """The pool is shuffled, so its items up to the first unlabeled one are a random sample.
+
+        The others were chosen, and count only as far as their source has answered all of them.
+        """
+        panel = self._panel
+        is_labeled = np.zeros(len(self._reading.pool_judged) + 1, bool)
+        is_labeled[panel.rows] = True
+        n_random = is_labeled.argmin()
+        is_chosen = panel.items >= n_random
+        cover = np.bincount(panel.sources, is_chosen, panel.n_sources) / (len(is_labeled) - n_random)
+        weights = np.where(is_chosen, np.clip(cover, LEAST_CHOSEN_WEIGHT, 1)[panel.sources], 1)
+        means = np.bincount(panel.sources, weights) / np.maximum(np.bincount(panel.sources), 1)
+        return np.asarray(weights / means[panel.sources])
 
     def _table(self, groups: Rows, sources: Rows, rates: Rates) -> pd.DataFrame:
         import pandas as pd
@@ -156,7 +202,7 @@ class Estimates:
     def _basis(self, groups: Rows, size: int) -> Rows:
         """Indexes BASES."""
         panel = self._panel
-        telling = np.abs(panel.skills) > SKILL_CHANGE
+        telling = np.abs(panel.skills) > TELLING_SKILL
         has_company = np.bincount(panel.positions, telling, panel.n_items)[panel.positions] > telling
         counts = [
             np.bincount(groups, each, size) for each in (None, has_company | self._is_check, self._is_check)

@@ -51,3 +51,14 @@ def test_cheap_workers_who_teach_the_model_their_mistakes_are_left(kind):
     market = [{"from": 0, "quality": [0.75, 0.95, 0.95]}]
     errors = [kind, "random", "random"]
     assert money_shares(start=20, dataset="pendigits", market=market, errors=errors)[0] < 0.15
+
+
+@pytest.mark.parametrize(("kind", "quality"), [("constant", 0.5), ("one-sided", 0.4), ("random", 0.2)])
+def test_a_broken_cheapest_level_does_not_fool_it(kind, quality):
+    market = [{"from": 0, "quality": [quality, 0.95, 0.95]}]
+    env = gym.make(ENV_ID, market=market, errors=[kind, "random", "random"], warm_start=0)
+    finals = [
+        [play(env, make_agent(name), seed).auc[-1] for name in ("alp-bayes", "mid-pay")] for seed in range(4)
+    ]
+    ours, steady = np.mean(finals, axis=0)
+    assert ours > steady - 0.01

@@ -20,9 +20,11 @@ from alp_agents.rl.playing.observing import ObservingAgent, Sight, check_same_sp
 from alp_agents.rl.playing.policy_files import Saved, read_policy, write_policy
 from alp_agents.rl.playing.replay import Wrappers
 from alp_gym.buyer.requester import Requester
+from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
 
 SHIPPED = Path(__file__).with_name("policies")
+GAIN_TRAINING_SEEDS = 3
 CHECKED_OBSERVATIONS = 50
 
 
@@ -153,3 +155,16 @@ def shipped_ppo(seed: int = 0) -> Policy:
 
 def shipped_dqn(seed: int = 0) -> Policy:
     return load_policy(SHIPPED / "dqn.npz", seed)
+
+
+def shipped_ppo_gain(seed: int = 0, training_seed: int = 0) -> Policy:
+    number = whole_number(training_seed, "training_seed", 0, GAIN_TRAINING_SEEDS - 1)
+    return load_policy(SHIPPED / f"ppo-gain.{number}.npz", seed)
+
+
+def shipped_ppo_hard(seed: int = 0) -> Policy:
+    return load_policy(SHIPPED / "ppo-hard.npz", seed)
+
+
+def shipped_ppo_select(seed: int = 0) -> Policy:
+    return load_policy(SHIPPED / "ppo-select.npz", seed)

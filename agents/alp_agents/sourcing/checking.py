@@ -15,13 +15,13 @@ MOST_SHARE_OF_SPEND = 0.2
 MOST_PER_ROOT_OF_ANSWERS = 5
 ANSWERS_TO_JUDGE = 40
 CREDIBLE_SHARE_OF_SKILL = 0.6
+DISPUTED_BELOW, ANSWERS_TO_SETTLE = -0.15, 12
 
 
 def due_checker(requester: Requester, worth: Worth, source: int, others: Iterable[int]) -> int | None:
     """A trusted or dearer source whose turn it is to check this one."""
     panel, prices = requester.reading().panel, requester.payments
-    delay = DELAY_FOR_DEAREST * panel.source_ranks[source] * (not panel.source_is_fixed[source])
-    if worth.trusted[source] or requester.share_spent < FIRST_SHARE + delay:
+    if worth.trusted[source]:
         return None
     answers, is_dearer = panel.answer_counts, prices > prices[source]
     # One language model is no check on another, since they share their mistakes.
@@ -31,6 +31,13 @@ def due_checker(requester: Requester, worth: Worth, source: int, others: Iterabl
     )
     can_check = worth.trusted | (is_dearer & is_other_kind & is_credible)
     if not (able := [other for other in others if can_check[other]]):
+        return None
+    # Where one source seems inverted it may be the others that are, and that cannot wait.
+    arbiter = max(able, key=lambda other: (worth.trusted[other], prices[other]))
+    if panel.steady.mean.min() < DISPUTED_BELOW and answers[arbiter] < ANSWERS_TO_SETTLE:
+        return arbiter
+    delay = DELAY_FOR_DEAREST * panel.source_ranks[source] * (not panel.source_is_fixed[source])
+    if requester.share_spent < FIRST_SHARE + delay:
         return None
     # Checks tell most when one source makes them all.
     checker = max(able, key=lambda other: (worth.trusted[other], answers[other], -prices[other]))

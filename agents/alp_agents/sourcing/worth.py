@@ -5,14 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from alp_gym.buyer.fusion.stacked.panel import Panel
-from alp_gym.buyer.fusion.stacked.skill import SKILLS
+from alp_gym.buyer.fusion.stacked.skill import INVERTED_BELOW, SKILLS
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats
 from alp_gym.support.metrics import likeliest
 
 HOPE_POWER = 4
 NO_SKILL_BELOW = 0.14
-INVERTED_BELOW = -0.3
 BEST_SKILL = 0.98
 
 UNLABELED_DOUBT = 0.01

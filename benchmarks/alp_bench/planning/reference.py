@@ -10,13 +10,23 @@ from typing import Any
 from alp_agents.specs import parse_spec
 from alp_bench.planning.plan import Plan, make_plan
 from alp_bench.planning.players import SLOW
-from alp_bench.planning.suites import FAST, REPETITIONS, SUITES
+from alp_bench.planning.suites import FAST, PAYMENT_MARKETS, REPETITIONS, SUITES
 
 LEARNED = ("ppo", "dqn")
 SIMPLE = ("ucb", "mid-pay")
 ADAPTIVE = (FAST, "alp-bayes", *LEARNED, *SIMPLE)
 EVERYONE = (*ADAPTIVE, "min-pay", "max-pay", "crowdbudget")
 MAIN_SUITES = ("paper", "switching", "random", "shocks")
+
+SELECT, ACTIVELAB = "alp-select", "activelab"
+PEERS = ("single-source", "uncertainty", "ceal", "gao-adaptive", "iethresh")
+SOURCING = (SELECT, *PEERS, "alp-bayes", "uniform")
+SINGLE_SOURCES = tuple(f"single-source(source={source})" for source in range(3))
+PARTS_OFF = tuple(
+    f"{SELECT}({part})"
+    for part in ("choose_source=False", "choose_items=False", "second_opinions=False", "fusion=majority")
+)
+FEW = 8
 
 
 @dataclass(frozen=True)
@@ -62,12 +72,17 @@ class ReferenceRun:
         }
 
 
+def with_our_fusion(agent: str) -> str:
+    return f"{agent}(fusion=alp)"
+
+
 SPAM, PEN_DIGITS, CONCAVE = ("spam",), ("pendigits",), ("concave",)
 REFERENCE_RUNS = {
     **{
         suite: ReferenceRun(suite, agents=EVERYONE, fewer={SLOW: count})
         for suite, count in {"paper": 20, "switching": 5, "random": 5, "shocks": 2}.items()
     },
+    "hard": ReferenceRun("hard", agents=(FAST, "alp-bayes", "ppo", *SIMPLE)),
     **{suite: ReferenceRun(suite, REPETITIONS) for suite in ("omissions", "linear")},
     **{suite: ReferenceRun(suite, 5) for suite in ("history", "repeated-labeling", "label-quality")},
     **{f"batch-{size}": ReferenceRun(f"batch-{size}", 5, datasets=SPAM) for size in (5, 15, 20)},
@@ -80,8 +95,7 @@ REFERENCE_RUNS = {
     "single-cv": ReferenceRun("single-cv", 3, markets=CONCAVE),
     "folds": ReferenceRun("folds", 2, datasets=PEN_DIGITS, markets=CONCAVE, keywords={"budget": 50}),
     "five-payments": ReferenceRun("five-payments", 10, (FAST, "alp-bayes", *SIMPLE), SPAM),
-    "svm": ReferenceRun("svm", 10, datasets=PEN_DIGITS, markets=CONCAVE),
-    "bagging": ReferenceRun("bagging", 2, datasets=PEN_DIGITS, markets=CONCAVE),
+    **{learner: ReferenceRun(learner, 10) for learner in ("svm", "bagging")},
     "svm-transfer": ReferenceRun("svm", 10, (FAST, "alp-bayes", *SIMPLE), PEN_DIGITS, CONCAVE),
     "budget-50": ReferenceRun("budget-50", 10, ADAPTIVE),
     "budget-500": ReferenceRun("budget-500", 8, ADAPTIVE),
@@ -89,5 +103,28 @@ REFERENCE_RUNS = {
     **{
         table: ReferenceRun("random", 10, ADAPTIVE, table=f"{table}.csv", keywords={"target": target})
         for table, target in {"magic": "class", "adult": "income", "optdigits_odd": "is_odd"}.items()
+    },
+    **{
+        suite: ReferenceRun(suite, agents=SOURCING, fewer={ACTIVELAB: FEW}) for suite in ("drawn", "recorded")
+    },
+    "sources-markets": ReferenceRun(
+        "sources", agents=SOURCING, markets=PAYMENT_MARKETS, fewer={ACTIVELAB: FEW}
+    ),
+    "biased": ReferenceRun(
+        "biased", agents=(SELECT, "single-source", *SINGLE_SOURCES, "alp-bayes", "uniform")
+    ),
+    **{
+        f"parts-{name}": ReferenceRun(
+            suite,
+            FEW,
+            (SELECT, *PARTS_OFF, *PEERS, ACTIVELAB, *map(with_our_fusion, (*PEERS, ACTIVELAB))),
+            data,
+            markets,
+        )
+        for name, (suite, data, markets) in {
+            "random": ("sources", SPAM, ("random",)),
+            "drawn": ("drawn", SPAM, None),
+            "recorded": ("recorded", ("headlines", "music"), None),
+        }.items()
     },
 }

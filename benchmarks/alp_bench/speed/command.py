@@ -17,6 +17,8 @@ SECTIONS = {
     "reset": "steps",
     "changed-labels": "learners",
     "learners": "learners",
+    "select": "sourcing",
+    "recorded": "sourcing",
     "processors": "processors",
     "vector": "throughput",
     "settings": "throughput",
@@ -24,8 +26,10 @@ SECTIONS = {
     "startup": "processes",
     "memory": "processes",
     "scale": "processes",
+    "fusion-scale": "processes",
 }
-QUICK_SECTIONS = [name for name in SECTIONS if name not in ("processors", "ppo", "memory", "scale")]
+SLOW_SECTIONS = ("select", "recorded", "processors", "ppo", "memory", "scale", "fusion-scale")
+QUICK_SECTIONS = [name for name in SECTIONS if name not in SLOW_SECTIONS]
 
 
 def speed(

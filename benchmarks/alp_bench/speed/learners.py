@@ -48,7 +48,7 @@ def changed_labels(workload: Workload) -> Iterator[str]:
 
 def learners(workload: Workload) -> Iterator[str]:
     """A step with each other learner, against scikit-learn's fit, held-out scores and holdout scores"""
-    spam, texts = load_task("spam"), _generated_texts()
+    spam, texts = load_task("spam"), generated_texts()
     scaled = StandardScaler().fit_transform(spam.items.dense().astype(np.float64))
     trees = RandomForestClassifier(25, max_features=None, max_depth=30, oob_score=True)
     encode = partial(TfidfVectorizer(sublinear_tf=True).fit_transform, texts.items.texts())
@@ -93,7 +93,7 @@ def _step(estimator: Any, split: Split, size: int) -> None:
         auc(split.test_labels, model.decision_function(split.test))
 
 
-def _generated_texts() -> Task:
+def generated_texts() -> Task:
     """Words follow Zipf's law, and one class prefers some of them."""
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=TEXTS)

@@ -58,6 +58,27 @@ for labels in (7_000, 70_000):
     steps.append((time.process_time() - started) / 10)
 print([*steps, peak_megabytes()])
 """
+FUSION_SCALE = """
+import time, numpy
+from alp_agents import make_agent
+from alp_bench.speed.sourcing import SOURCES
+from alp_gym.buyer.ledger import Request
+from alp_gym.sources_env import LabelSourcesEnv
+size, times = int(sys.argv[1]), []
+values = numpy.random.default_rng(0).random((size * 10 // 7 + 2, 10), numpy.float32)
+dataset = values, values[:, :5].sum(axis=1) > 2.5
+simulation = LabelSourcesEnv(dataset=dataset, sources=SOURCES, budget=size / 10).simulate(0, {})
+requester, agent = simulation.requester, make_agent("alp-select")
+for source, rows in enumerate([(0, size * 6 // 10), (size * 4 // 10, size * 8 // 10), (0, 100)]):
+    simulation.buy(Request(source, numpy.arange(*rows)))
+def decide():
+    simulation.buy(agent.request(requester))
+for work in (requester.reading, requester.pool_probabilities, decide, requester.reading):
+    started = time.process_time()
+    work()
+    times.append(time.process_time() - started)
+print([*times, peak_megabytes()])
+"""
 N_LOG_N_GROWTH = 12.6
 
 
@@ -89,6 +110,16 @@ def scale(workload: Workload) -> Iterator[str]:
         small, large, megabytes = run(PEAK_MEGABYTES + SCALE, columns)
         growth = f"{large / small:.1f} × (n log n: {N_LOG_N_GROWTH} ×)"
         yield f"{columns:4} columns  {1000 * small:.0f} ms, {1000 * large:.0f} ms = {growth}   {megabytes} MB"
+
+
+def fusion_scale(workload: Workload) -> Iterator[str]:
+    """Fusion and alp-select's decision, with as many answers as items"""
+    for size in (100_000, 1_000_000):
+        first, model, decision, fusion, megabytes = run(PEAK_MEGABYTES + FUSION_SCALE, size)
+        yield (
+            f"{size:9,}   fusion {fusion:.2f} s, or {first:.1f} s with its judges' fits   "
+            f"the model {model:.1f} s   decision {decision:.2f} s   {megabytes} MB"
+        )
 
 
 def run(program: str, *arguments: object, folder: str | None = None, **variables: str) -> Any:

@@ -53,7 +53,7 @@ def prediction_table(chances: Floats, labels: np.ndarray, classes: Sequence[str]
 
 def _labeled(model: FinalModel) -> pd.DataFrame:
     view, requester = model.view, model.requester
-    accounts, chances = view.accounts, model.reading.probabilities
+    accounts, chances = view.accounts, model.requester.probabilities()
     heard, classes = accounts.heard, np.array(accounts.setup.classes, object)
     positions = requester.ledger.positions[view.rows[heard["item"]]]
     votes = count_votes(positions, heard["label"].to_numpy(), len(chances), len(classes))

@@ -77,6 +77,6 @@ def tuning(environment: str, algorithm: str, reward: str) -> Tuning:
         even_units=algorithm != "dqn",
     )
     if environment == MARKET and reward == "gain_per_cost":
-        # From no labels at all, this reward is highest for the cheapest ones, however bad they are.
-        return replace(tuned, warm_start=1)
+        # With few labels, this reward is highest for the cheapest ones, however bad they are.
+        return replace(tuned, warm_start=2)
     return tuned

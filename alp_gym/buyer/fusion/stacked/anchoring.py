@@ -13,7 +13,7 @@ from alp_gym.buyer.fusion.base import count_votes
 from alp_gym.buyer.fusion.stacked.hints import hedged
 from alp_gym.buyer.fusion.stacked.panel import Panel
 from alp_gym.buyer.fusion.stacked.regression import Regression, fitting_sample, softmax
-from alp_gym.buyer.fusion.stacked.skill import weight_of
+from alp_gym.buyer.fusion.stacked.skill import INVERTED_BELOW, weight_of
 from alp_gym.items import Floats, Rows
 
 TRUSTED = -1
@@ -22,7 +22,6 @@ LEAST_ANCHORED = 10
 MOST_STACKED_SOURCES = 16
 CREDIBLE_SHARE_OF_BEST = 0.4
 CREDIBLE_SKILL = 0.15
-INVERTED_BELOW = -0.3
 ANCHORS_FIRST_SKILL = 0.85
 
 # Each kind of evidence's weight before the anchor is heard, as a mean and a standard deviation.

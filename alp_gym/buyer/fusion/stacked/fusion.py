@@ -13,6 +13,7 @@ from alp_gym.buyer.fusion.judge import Judge, PreparedPool
 from alp_gym.buyer.fusion.stacked.anchoring import TRUSTED, candidates, stack
 from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint
 from alp_gym.buyer.fusion.stacked.panel import Panel
+from alp_gym.buyer.fusion.stacked.regression import Regression, fitting_sample, softmax
 from alp_gym.buyer.fusion.stacked.weighing import PLAIN_Z, weigh
 from alp_gym.buyer.ledger import Ledger
 from alp_gym.buyer.terms import Terms
@@ -21,6 +22,8 @@ from alp_gym.learners.base import Learner
 
 # The weights of the anchor's judge at which suspicion begins, and at which it is complete.
 SUSPICIOUS_WEIGHTS = (0.4, 1.0)
+# Below 1, since the second stage has already been fitted to the same trusted answers.
+SHARPNESS, SHARPNESS_SD = 0.9, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,16 @@ class StackedFusion(Fusion):
         return self.read(ledger).fused
 
     def probabilities(self, ledger: Ledger) -> Floats:
-        return self.read(ledger).probabilities
+        """Hedging suits learning and choosing, but understates confidence, so trusted answers rescale it."""
+        reading = self.read(ledger)
+        panel, sample = reading.panel, fitting_sample(len(reading.panel.settled))
+        answered = np.isin(panel.settled, panel.positions)[sample]
+        logs = np.log(reading.unanchored[panel.settled[sample][answered]] + 1e-12)
+        sharpness = Regression.starting_at(
+            [SHARPNESS], [SHARPNESS_SD], np.zeros(panel.n_classes), 1e-6, rising=1
+        )
+        sharpness.improve(logs[:, :, None], panel.truths[sample][answered], 5)
+        return panel.settle(softmax(sharpness.coefficients[0] * np.log(reading.probabilities + 1e-12)))
 
     def read(self, ledger: Ledger) -> Reading:
         state = len(ledger), ledger.n_purchases

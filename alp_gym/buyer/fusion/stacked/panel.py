@@ -51,6 +51,7 @@ class Panel:
         trusted = is_trusted(ledger, terms)
         self.n_classes, self.n_sources, self.n_items = terms.n_classes, len(terms.sources), len(ledger.rows)
         self.settled, self.truths = vote_shares(ledger, terms, np.flatnonzero(trusted))
+        self.rows = ledger.rows
         self.is_settled = np.zeros(self.n_items, bool)
         self.is_settled[self.settled] = True
         own = np.flatnonzero(~trusted)

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
+from alp_gym.buyer.fusion.base import count_votes
 from alp_gym.buyer.fusion.stacked.hints import agreement, agreements, hedged
-from alp_gym.buyer.fusion.stacked.panel import FIRST_SKILL, Panel
+from alp_gym.buyer.fusion.stacked.panel import FIRST_SKILL, LEAST_TO_INVERT, Panel
 from alp_gym.buyer.fusion.stacked.regression import Regression, fitting_sample, softmax
+from alp_gym.buyer.fusion.stacked.skill import INVERTED_BELOW
 from alp_gym.items import Floats, Rows
 
 TURNS_BY_SOURCE = 4
 TURNS_IN_DETAIL = 2
 PLAIN_Z = 2
+LEAST_MONOTONOUS = 10
+MONOTONY = 30
 # The judge's weight that is expected of many good labels, and the signal that earns 71% of it.
 FULL_SLOPE = 2.0
 HALF_SIGNAL = 40
@@ -22,34 +27,59 @@ INTERCEPT_SD = 1.4
 
 def weigh(panel: Panel, hint: Floats, all_labels: Rows) -> Floats:
     """Fits the panel's skills, and gives the judge's log odds for each item."""
+    said = count_votes(panel.sources, panel.labels, panel.n_sources, panel.n_classes)
+    all_said = np.bincount(all_labels, minlength=panel.n_classes)
+    is_heard = ~_is_monotonous(said, all_said)
+    is_heard |= not said[is_heard].any() and not len(panel.settled)
+    heard_counts = all_said - said[~is_heard].sum(axis=0)
+
+    first_skills = np.full(panel.n_sources, FIRST_SKILL)
+    following = agreements(panel.sources, panel.labels, hint[panel.positions], panel.n_sources)
+    if following.max(initial=0) > PLAIN_Z and _is_swapped(panel, following, hint):
+        hint, first_skills = -hint, FIRST_SKILL * np.tanh(-following / 2)
+    prior = _take_turns(panel, hint, first_skills * is_heard, heard_counts)
+    if panel.steady.mean.min() < INVERTED_BELOW:
+        # Two classes swapped, with every skill's sign, fit just as well. So the sources vote once more.
+        counts = said.sum(axis=1)
+        if _is_swapped(panel, panel.steady.mean * np.sqrt(counts) * (counts >= LEAST_TO_INVERT / 2), hint):
+            prior = _take_turns(panel, -hint, -panel.steady.mean, heard_counts)
+    return prior
+
+
+def _take_turns(panel: Panel, hint: Floats, first_skills: Floats, said_counts: Rows) -> Floats:
     n_items, n_classes = hint.shape
-    features, sample = _oriented(panel, hint)[:, :, None], fitting_sample(n_items)
-    said_counts = np.bincount(all_labels, minlength=n_classes)
+    features, sample = hint[:, :, None], fitting_sample(n_items)
+    panel.start(first_skills)
     shares = np.log(said_counts + 2.0)
     # Weak answers and a strong judge fit as well as the reverse, so few items must not move the slope far.
     slope_sd = SLOPE_SD * min(1, np.sqrt(n_items / ITEMS_TO_FREE_SLOPE))
     calibration = Regression.starting_at([0.0], [slope_sd], shares - shares.mean(), INTERCEPT_SD, rising=1)
-    mix = said_counts / len(all_labels)
+    mix = said_counts / said_counts.sum()
     for turn in range(TURNS_BY_SOURCE + TURNS_IN_DETAIL):
-        said = panel.log_odds()
+        answered = panel.log_odds()
         signal = np.sum(panel.chances_known()) ** 2 / n_items * 2 * (1 - mix @ mix) / (n_classes - 1)
         calibration.prior_mean[0] = FULL_SLOPE * np.sqrt(signal / (signal + HALF_SIGNAL))
-        calibration.improve(features[sample], panel.settle(softmax(said))[sample], 2 if turn else 5)
+        calibration.improve(features[sample], panel.settle(softmax(answered))[sample], 2 if turn else 5)
         prior = hedged(calibration.log_odds(features))
         mix = np.exp(prior).mean(axis=0)
-        panel.compare(prior + said)
+        panel.compare(prior + answered)
         panel.learn(in_detail=turn >= TURNS_BY_SOURCE)
     return prior
 
 
-def _oriented(panel: Panel, hint: Floats) -> Floats:
-    """A judge that learnt from inverted answers has two classes swapped. Dearer sources count more."""
-    if panel.n_classes > 2:
-        return hint
-    by_source = agreements(panel.sources, panel.labels, hint[panel.positions], panel.n_sources)
+def _is_monotonous(said: Rows, all_said: Rows) -> NDArray[np.bool_]:
+    """For each source, whether it keeps to one class where the others do not.
+
+    If it were believed at first, its class would seem the only one, and then it would seem always right.
+    """
+    own, favourites = said.sum(axis=1), said.argmax(axis=1)
+    own_strays = own - said.max(axis=1)
+    others, others_strays = all_said.sum() - own, all_said.sum() - all_said[favourites] - own_strays
+    return np.asarray((own >= LEAST_MONOTONOUS) & (MONOTONY * own_strays * others < others_strays * own))
+
+
+def _is_swapped(panel: Panel, following: Floats, hint: Floats) -> bool:
+    """Whether the hint came from inverted answers. The sources vote, and the dearer have more say."""
     trusted = agreement(panel.truths.argmax(axis=1), hint[panel.settled])
-    votes = np.tanh(by_source / 2) @ (1 + panel.source_ranks) + trusted * abs(trusted)
-    if votes >= 0 or by_source.max(initial=0) <= PLAIN_Z:
-        return hint
-    panel.start(FIRST_SKILL * np.tanh(-by_source / 2))
-    return -hint
+    votes = np.tanh(following / 2) @ (1 + panel.source_ranks) + trusted * abs(trusted)
+    return panel.n_classes == 2 and bool(votes < 0)
