@@ -16,7 +16,7 @@ from alp_gym.buyer.requester import Requester
 from alp_gym.buyer.selection import RULES, action_masks, margins
 from alp_gym.items import MAX_CLASSES, Floats
 from alp_gym.observation import LARGEST_COUNT, Observation, scaled_count, staleness
-from alp_gym.support.metrics import auc
+from alp_gym.support.metrics import auc, likeliest
 
 GLOBAL_FEATURES = (
     "money_left",
@@ -63,7 +63,7 @@ def observe(requester: Requester) -> Observation:
 
 def _global_features(requester: Requester) -> list[float]:
     reading, n_labels = requester.reading(), max(requester.n_labels, 1)
-    confidence = reading.probabilities.max(axis=1)
+    confidence = likeliest(reading.probabilities)
     unsure = 1 - margins(requester.pool_probabilities())[requester.is_unlabeled()]
     return [
         1 - requester.share_spent,

@@ -42,3 +42,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_architecture_names_every_folder():
+    text = (ROOT / "docs" / "architecture.md").read_text()
+    for package in (ROOT / "alp_gym", ROOT / "agents" / "alp_agents", ROOT / "benchmarks" / "alp_bench"):
+        for module in package.glob("*/**/__init__.py"):
+            assert f"`{module.parent.relative_to(package).as_posix()}/`" in text

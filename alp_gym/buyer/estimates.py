@@ -132,7 +132,8 @@ class Estimates:
 
     def _totals(self, groups: Rows, size: int, values: Floats) -> Floats:
         n_strata = len(BELIEF_EDGES) + 1
-        return np.bincount(groups * n_strata + self._strata, values, size * n_strata).reshape(size, n_strata)
+        totals = np.bincount(groups * n_strata + self._strata, values, size * n_strata)
+        return np.asarray(totals, np.float64).reshape(size, n_strata)
 
     @cached_property
     def _chances_right(self) -> Floats:

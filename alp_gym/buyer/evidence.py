@@ -48,7 +48,7 @@ class Evidence:
             return Agreement(count, np.bincount(of, compared * agreeing, n_sources) / np.maximum(count, 1))
 
         votes = count_votes(all_positions, ledger.labels, requester.n_labels, requester.n_classes)
-        others = votes.sum(axis=1)[positions] - 1
+        others = np.bincount(all_positions)[positions] - 1
         panel = reading.panel
         return cls(
             count_votes(sources, labels, n_sources, requester.n_classes),

@@ -4,7 +4,7 @@ import pytest
 
 from alp_agents import make_agent
 from alp_agents.episode import play
-from alp_gym import ENV_ID
+from alp_gym import ENV_ID, SOURCES_ENV_ID
 
 
 def money_shares(start=0, repetitions=4, **keywords):
@@ -62,3 +62,10 @@ def test_a_broken_cheapest_level_does_not_fool_it(kind, quality):
     ]
     ours, steady = np.mean(finals, axis=0)
     assert ours > steady - 0.01
+
+
+def test_inverted_labels_of_a_rare_class_are_not_put_down_to_the_dearer_ones_noise():
+    env = gym.make(
+        SOURCES_ENV_ID, dataset="pendigits", market=[{"from": 0, "quality": [0.2, 0.95, 0.95]}], budget=40
+    )
+    assert play(env, make_agent("alp-bayes"), 262).auc[-1] > 0.9

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Labels, Rows
@@ -37,7 +38,7 @@ class Audit:
         ages = (
             requester.spent_nanos - batches.spent_after[batches.numbers[is_own]]
         ) / requester.terms.budget_nanos
-        n_recent = np.count_nonzero(ages < REMEMBERED_SHARE)
+        n_recent = int(np.count_nonzero(ages < REMEMBERED_SHARE))
         # Markets change, so a level that was left long ago gets another batch.
         if not n_recent or len(ages) < LABELS_TO_CHECK or is_cheapest.all():
             return "clear"
@@ -50,8 +51,12 @@ class Audit:
         agreement, error = _covariance(labels[dearer], self._taught_by(requester, cheap, dearer))
         if agreement < -limit * error:
             return "inverted"
-        if _lopsidedness(labels[cheap], labels[dearer], requester.n_classes) > limit:
-            # Noise makes labels more even too, but then they follow the model less well.
+        favourite, even = np.bincount(labels[cheap]).argmax(), 1 / requester.n_classes
+        if _lopsidedness(labels[cheap] == favourite, labels[dearer] == favourite) > limit:
+            # Noise makes the dearer labels more even too. But it cannot make the favourite rare,
+            if np.mean(labels[dearer] == favourite) < even - limit * np.sqrt(even * (1 - even) / len(dearer)):
+                return "inverted"
+            # and noisy labels follow the model less well.
             scores = as_probabilities(requester.held_out_scores())
             if _covariance(labels[dearer], scores[dearer])[0] >= _covariance(labels[cheap], scores[cheap])[0]:
                 return "lopsided"
@@ -75,10 +80,9 @@ def _covariance(labels: Labels, scores: Floats) -> tuple[float, float]:
     return round(float(np.sum(said * scores)) / len(labels), 9), float(np.sqrt(max(variance, 0)))
 
 
-def _lopsidedness(cheap: Labels, dearer: Labels, n_classes: int) -> float:
+def _lopsidedness(cheap: NDArray[np.bool_], dearer: NDArray[np.bool_]) -> float:
     """By how many standard errors the cheap labels favour their commonest class more than the dearer."""
-    favourite = np.bincount(cheap, minlength=n_classes).argmax()
-    shares = np.mean(cheap == favourite), np.mean(dearer == favourite)
+    shares = np.mean(cheap), np.mean(dearer)
     pooled = np.average(shares, weights=(len(cheap), len(dearer)))
     error = np.sqrt(pooled * (1 - pooled) * (1 / len(cheap) + 1 / len(dearer)))
     return float((shares[0] - shares[1]) / error) if error else np.inf

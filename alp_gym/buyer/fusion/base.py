@@ -52,6 +52,6 @@ def vote_shares(ledger: Ledger, terms: Terms, answers: Rows | slice = slice(None
     if trusted.any():
         overriding = count_votes(positions[trusted], labels[trusted], *shape)
         votes = np.where(overriding.any(axis=1, keepdims=True), overriding, votes)
-    totals = votes.sum(axis=1)
+    totals = np.einsum("ic->i", votes)
     answered = np.flatnonzero(totals)
     return answered, votes[answered] / totals[answered, None]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
+DIGEST = re.compile(r" [0-9a-f]{32}$")
 TUNED = {
     "alp-bayes": "Its constants were tuned on Spam, Mushroom and Pen Digits, on other seeds.",
     "alp-select": "It and its fusion were tuned on simulated sources, headlines and music, on other seeds.",
@@ -18,11 +20,16 @@ def trained_on(training: dict[str, Any]) -> str:
 
     def values(keyword: str) -> str:
         return " and ".join(
-            dict.fromkeys(str(each[keyword]) for each in recipe["environments"] if each.get(keyword))
+            dict.fromkeys(
+                DIGEST.sub("", str(each[keyword])) for each in recipe["environments"] if each.get(keyword)
+            )
         )
 
     markets = values("market") and f" in {values('market')} markets"
-    tasks = f"{values('dataset')} tasks{markets}"
+    drawn = " and among drawn sources" * any(
+        isinstance(each.get("sources"), int) for each in recipe["environments"]
+    )
+    tasks = f"{values('dataset')} tasks{markets}{drawn}"
     return f"Trained on the reward {recipe['reward']} for {training['steps']:,} steps, on {tasks}."
 
 

@@ -15,7 +15,8 @@ from alp_bench.planning.suites import FAST, PAYMENT_MARKETS, REPETITIONS, SUITES
 LEARNED = ("ppo", "dqn")
 SIMPLE = ("ucb", "mid-pay")
 ADAPTIVE = (FAST, "alp-bayes", *LEARNED, *SIMPLE)
-EVERYONE = (*ADAPTIVE, "min-pay", "max-pay", "crowdbudget")
+EVERYONE = (*ADAPTIVE, "ppo-gain", "min-pay", "max-pay", "crowdbudget")
+GAIN_SEEDS = ("ppo-gain", "ppo-gain(training_seed=1)", "ppo-gain(training_seed=2)")
 MAIN_SUITES = ("paper", "switching", "random", "shocks")
 
 SELECT, ACTIVELAB = "alp-select", "activelab"
@@ -81,6 +82,10 @@ REFERENCE_RUNS = {
     **{
         suite: ReferenceRun(suite, agents=EVERYONE, fewer={SLOW: count})
         for suite, count in {"paper": 20, "switching": 5, "random": 5, "shocks": 2}.items()
+    },
+    **{
+        f"gain-{suite}": ReferenceRun(suite, agents=GAIN_SEEDS, fewer={SLOW: count})
+        for suite, count in {"paper": 20, "random": 5}.items()
     },
     "hard": ReferenceRun("hard", agents=(FAST, "alp-bayes", "ppo", *SIMPLE)),
     **{suite: ReferenceRun(suite, REPETITIONS) for suite in ("omissions", "linear")},

@@ -12,7 +12,7 @@ import numpy as np
 from alp_gym.buyer.fusion.base import count_votes
 from alp_gym.buyer.fusion.stacked.hints import hedged
 from alp_gym.buyer.fusion.stacked.panel import Panel
-from alp_gym.buyer.fusion.stacked.regression import Regression, fitting_sample, softmax
+from alp_gym.buyer.fusion.stacked.regression import Regression, combined, fitting_sample, softmax
 from alp_gym.buyer.fusion.stacked.skill import INVERTED_BELOW, weight_of
 from alp_gym.items import Floats, Rows
 
@@ -40,7 +40,7 @@ class Stacked(NamedTuple):
     anchors_judge_weight: float
 
 
-def candidates(panel: Panel, spent: Rows) -> dict[int, bool]:
+def candidates(panel: Panel, spent: Floats) -> dict[int, bool]:
     """Those who could be the anchor, best first, and whether the first stage found each credible."""
     if len(panel.settled) >= LEAST_ANCHORED:
         return {TRUSTED: True} if len(panel.labels) else {}
@@ -63,7 +63,8 @@ def stack(panel: Panel, anchor: int | None, prior: Floats, anchors_hint: Floats)
     anchored = np.unique(panel.positions[own]) if is_source else panel.settled
     sample = anchored[fitting_sample(len(anchored))]
     fixed, crowd = rest[panel.is_fixed[rest]], rest[~panel.is_fixed[rest]]
-    prior = prior - prior.mean(axis=1, keepdims=True)
+    prior = np.log(prior)
+    prior -= np.einsum("ic->i", prior)[:, None] / panel.n_classes
     # The judge learnt from the fixed sources, so beside their answers it says little that is new.
     has_fixed = np.tanh(2 * np.bincount(panel.positions[fixed], np.abs(panel.skills[fixed]), panel.n_items))
     judges = np.stack([prior, anchors_hint, prior * has_fixed[:, None]], axis=2)
@@ -87,12 +88,12 @@ def stack(panel: Panel, anchor: int | None, prior: Floats, anchors_hint: Floats)
         bonuses[sources] = found[len(expected) : -panel.n_classes]
         weights = first_weights * np.where(panel.is_fixed, found[2], found[3]) + bonuses[panel.sources]
         panel.weights = np.where(is_anchor, panel.weights, weights)
-        prior = hedged(judges @ found[[0, 1, 4]] + found[-panel.n_classes :])
-        unanchored = prior + panel.log_odds(rest)
-        probabilities = panel.compare(prior + panel.log_odds())
+        prior = hedged(softmax(np.tensordot(judges, found[[0, 1, 4]], 1) + found[-panel.n_classes :]))
+        probabilities = panel.compare(combined(prior, softmax(panel.log_odds())))
+        rest_said = panel.log_odds(rest)
         if is_source:
             panel.learn(in_detail=True)
-    return Stacked(probabilities, softmax(unanchored), found[1])
+    return Stacked(probabilities, combined(prior, softmax(rest_said)), found[1])
 
 
 def _most_overlapping(panel: Panel, answers: Rows, anchored: Rows, sample: Rows) -> tuple[Rows, list[Rows]]:

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from alp_gym.buyer.fusion.base import is_trusted, vote_shares
-from alp_gym.buyer.fusion.stacked.regression import softmax
 from alp_gym.buyer.fusion.stacked.skill import (
     SKILL_PRIOR,
     SKILLS,
@@ -102,9 +101,9 @@ class Panel:
         unknown = np.exp(np.bincount(self.positions, np.log1p(-np.abs(self.skills)), self.n_items))
         return np.where(self.is_settled, 1, 1 - unknown)
 
-    def compare(self, log_odds: Floats) -> Floats:
-        """Sets `others` from the log odds of all the evidence, and gives each item's probabilities."""
-        probabilities = self.settle(softmax(log_odds))
+    def compare(self, probabilities: Floats) -> Floats:
+        """Sets `others` from each item's probabilities by all the evidence, and gives those, settled."""
+        probabilities = self.settle(probabilities)
         without_each(self.positions, self.labels, np.exp(self.weights), probabilities, self.others)
         return probabilities
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.buyer.fusion.base import count_votes
-from alp_gym.buyer.fusion.stacked.hints import agreement, agreements, hedged
+from alp_gym.buyer.fusion.stacked.hints import agreement, agreements, class_means, hedged
 from alp_gym.buyer.fusion.stacked.panel import FIRST_SKILL, LEAST_TO_INVERT, Panel
-from alp_gym.buyer.fusion.stacked.regression import Regression, fitting_sample, softmax
+from alp_gym.buyer.fusion.stacked.regression import Regression, combined, fitting_sample, softmax
 from alp_gym.buyer.fusion.stacked.skill import INVERTED_BELOW
 from alp_gym.items import Floats, Rows
 
@@ -26,7 +26,7 @@ INTERCEPT_SD = 1.4
 
 
 def weigh(panel: Panel, hint: Floats, all_labels: Rows) -> Floats:
-    """Fits the panel's skills, and gives the judge's log odds for each item."""
+    """Fits the panel's skills, and gives the judge's chances for each item."""
     said = count_votes(panel.sources, panel.labels, panel.n_sources, panel.n_classes)
     all_said = np.bincount(all_labels, minlength=panel.n_classes)
     is_heard = ~_is_monotonous(said, all_said)
@@ -56,13 +56,13 @@ def _take_turns(panel: Panel, hint: Floats, first_skills: Floats, said_counts: R
     calibration = Regression.starting_at([0.0], [slope_sd], shares - shares.mean(), INTERCEPT_SD, rising=1)
     mix = said_counts / said_counts.sum()
     for turn in range(TURNS_BY_SOURCE + TURNS_IN_DETAIL):
-        answered = panel.log_odds()
+        answered = panel.settle(softmax(panel.log_odds()))
         signal = np.sum(panel.chances_known()) ** 2 / n_items * 2 * (1 - mix @ mix) / (n_classes - 1)
         calibration.prior_mean[0] = FULL_SLOPE * np.sqrt(signal / (signal + HALF_SIGNAL))
-        calibration.improve(features[sample], panel.settle(softmax(answered))[sample], 2 if turn else 5)
-        prior = hedged(calibration.log_odds(features))
-        mix = np.exp(prior).mean(axis=0)
-        panel.compare(prior + answered)
+        calibration.improve(features[sample], answered[sample], 2 if turn else 5)
+        prior = hedged(calibration.chances(features))
+        mix = class_means(prior)
+        panel.compare(combined(prior, answered))
         panel.learn(in_detail=turn >= TURNS_BY_SOURCE)
     return prior
 
