@@ -11,7 +11,8 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 demo: .venv/has-rl
 	$(BIN)/alp-train ppo --steps 40000 --out runs/demo/my-ppo.npz --overwrite
 	$(BIN)/alp-bench run --datasets spam --markets asymptotic,concave,fixed --out runs/demo \
-		--agents uniform,min-pay,max-pay,crowdbudget,alp-mtr,alp-mtr-fast,alp-bayes,ppo,my-ppo=runs/demo/my-ppo.npz
+		--agents uniform,mid-pay,ucb,crowdbudget,alp-mtr,alp-mtr-fast,alp-bayes,ppo,my-ppo=runs/demo/my-ppo.npz
+	$(BIN)/alp-bench run --suite drawn --agents alp-select,ppo-select,uncertainty,ceal,gao-adaptive --out runs/demo-sources
 
 test: .venv/has-all
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8

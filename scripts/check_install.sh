@@ -18,14 +18,19 @@ else
 fi
 pip install --no-compile --constraint "$checkout/constraints.txt" "alp-gym${extras:+[$extras]} @ $url"
 
-awk '/^```python/ {inside = 1; next} inside && /^```/ {exit} inside' "$checkout/README.md" > example.py
+awk '/^```/ {inside = /python/; next} inside' "$checkout/README.md" > example.py
 python example.py
 python -c "
 from importlib.resources import files
 assert all((files(name) / 'py.typed').is_file() for name in ('alp_gym', 'alp_agents', 'alp_bench'))"
 # alp-mtr would take minutes, were its episodes not in the package.
 timeout 120 alp-bench run --agents uniform,alp-mtr,ppo,dqn --datasets mushroom --markets concave --repetitions 2
-alp-campaign --help > /dev/null
+(echo id,length; for id in $(seq 100); do echo "$id,$((id * 37 % 20))"; done) > items.csv
+alp-campaign start job --items items.csv --classes no,yes --payments 0.02,0.14 --budget 10
+alp-campaign next job --out batch.csv
+awk -F, 'NR == 1 {print "id,label"} NR > 1 {print $1 "," ($2 > 9 ? "yes" : "no")}' batch.csv > results.csv
+alp-campaign add job results.csv
+alp-campaign status job > /dev/null
 if [[ "$extras" == *rl* ]]; then
   alp-train ppo --steps 2000 --evaluation-episodes 1
 else

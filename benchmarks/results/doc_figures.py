@@ -69,7 +69,7 @@ def same_model_for_less(run: Run) -> Figure:
             weight="bold",
         )
     figure.suptitle(
-        "What an equally good spam filter costs, depending on how you pay for labels",
+        "What the labels for an equally good spam filter cost",
         x=0.01,
         ha="left",
         weight="bold",

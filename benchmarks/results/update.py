@@ -8,6 +8,7 @@ from typing import Annotated
 
 import leaderboard_tables
 import replication_tables
+import source_tables
 import typer
 from doc_figures import save_figures
 from rich.console import Console
@@ -25,7 +26,7 @@ from alp_gym.support.commands import run_command
 
 ROOT = Path(__file__).parents[2]
 PAGES = (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
-TABLES = leaderboard_tables.TABLES | replication_tables.TABLES
+TABLES = leaderboard_tables.TABLES | replication_tables.TABLES | source_tables.TABLES
 BLOCK = re.compile(r"<!-- results: ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 
 app = new_app(__doc__)

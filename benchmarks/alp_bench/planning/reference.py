@@ -10,7 +10,7 @@ from typing import Any
 from alp_agents.specs import parse_spec
 from alp_bench.planning.plan import Plan, make_plan
 from alp_bench.planning.players import SLOW
-from alp_bench.planning.suites import FAST, PAYMENT_MARKETS, REPETITIONS, SUITES
+from alp_bench.planning.suites import DATASETS, FAST, PAYMENT_MARKETS, REPETITIONS, SUITES
 
 LEARNED = ("ppo", "dqn")
 SIMPLE = ("ucb", "mid-pay")
@@ -87,7 +87,7 @@ REFERENCE_RUNS = {
         f"gain-{suite}": ReferenceRun(suite, agents=GAIN_SEEDS, fewer={SLOW: count})
         for suite, count in {"paper": 20, "random": 5}.items()
     },
-    "hard": ReferenceRun("hard", agents=(FAST, "alp-bayes", "ppo", *SIMPLE)),
+    "hard": ReferenceRun("hard", agents=(FAST, "alp-bayes", "ppo", "ppo-hard", *SIMPLE)),
     **{suite: ReferenceRun(suite, REPETITIONS) for suite in ("omissions", "linear")},
     **{suite: ReferenceRun(suite, 5) for suite in ("history", "repeated-labeling", "label-quality")},
     **{f"batch-{size}": ReferenceRun(f"batch-{size}", 5, datasets=SPAM) for size in (5, 15, 20)},
@@ -113,7 +113,7 @@ REFERENCE_RUNS = {
         suite: ReferenceRun(suite, agents=SOURCING, fewer={ACTIVELAB: FEW}) for suite in ("drawn", "recorded")
     },
     "sources-markets": ReferenceRun(
-        "sources", agents=SOURCING, markets=PAYMENT_MARKETS, fewer={ACTIVELAB: FEW}
+        "sources", agents=SOURCING, datasets=DATASETS, markets=PAYMENT_MARKETS, fewer={ACTIVELAB: FEW}
     ),
     "biased": ReferenceRun(
         "biased", agents=(SELECT, "single-source", *SINGLE_SOURCES, "alp-bayes", "uniform")
