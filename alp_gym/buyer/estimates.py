@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from alp_gym.buyer.fusion.stacked import Reading
+from alp_gym.buyer.fusion.stacked.panel import LEAST_CHECKS
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats, Rows
 
@@ -19,13 +20,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BASES = ("nothing", "the model", "other answers", "trusted answers")
-LEAST_CHECKS = 10
 BELIEF_EDGES = (0.1, 0.5, 0.9)
 HARDNESS_STRATA = 4
 LEAST_CHOSEN_WEIGHT = 0.15
 # What the fusion's unchecked opinion is worth, in checks.
 OPINION = {"crowd": 15.0, "fixed": 5.0}
-TELLING_SKILL = 0.2
 TAILS = (0.05, 0.95)
 
 
@@ -202,12 +201,7 @@ class Estimates:
 
     def _basis(self, groups: Rows, size: int) -> Rows:
         """Indexes BASES."""
-        panel = self._panel
-        telling = np.abs(panel.skills) > TELLING_SKILL
-        has_company = np.bincount(panel.positions, telling, panel.n_items)[panel.positions] > telling
-        counts = [
-            np.bincount(groups, each, size) for each in (None, has_company | self._is_check, self._is_check)
-        ]
+        counts = [np.bincount(groups, each, size) for each in (None, self._panel.is_compared, self._is_check)]
         return np.select([counts[2] >= LEAST_CHECKS, counts[1] >= LEAST_CHECKS, counts[0] > 0], [3, 2, 1])
 
     def _errors(self, groups: Rows, rates: Rates) -> tuple[pd.DataFrame, Rows]:

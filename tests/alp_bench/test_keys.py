@@ -48,7 +48,7 @@ def key(agent):
 def play(small, tmp_path, monkeypatch, capsys):
     """Runs in one folder. Returns what the run said, and the agent's share of batches at $0.14."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("alp_bench.report.write_report", lambda *_: None)
+    monkeypatch.setattr("alp_bench.report.write_report", lambda *_, **__: None)
 
     def run(agent, **configured):
         Path("level.json").write_text(json.dumps(configured))

@@ -130,7 +130,7 @@ def test_an_agent_with_fewer_repetitions_is_neither_ranked_nor_drawn_with_the_ot
 def test_five_repetitions_give_no_false_all_clear(stored):
     run = alp_bench.load(stored("switching", "min-pay", repetitions=5, hindsight=False))
     row = run.leaderboard.set_index("agent").loc["min-pay"]
-    assert (row.settings_behind, row.settings_worse, row.settings_reached) == (12, 12, 6)
+    assert (row.settings_behind, row.settings_worse, row.settings_reached) == (12, 12, 7)
 
 
 def test_a_report_takes_another_baseline_from_its_rows_or_from_the_shipped_episodes(stored):

@@ -170,3 +170,16 @@ def test_an_answers_weight_is_its_log_likelihood_ratio(n_classes, accuracy):
     skill = np.array([(accuracy - 1 / n_classes) / (1 - 1 / n_classes)])
     expected = np.log(accuracy / ((1 - accuracy) / (n_classes - 1)))
     assert weight_of(skill, 1 / n_classes, n_classes)[0] == pytest.approx(expected)
+
+
+def test_confidence_in_an_unchecked_source_allows_for_its_noise():
+    features = np.random.default_rng(0).normal(size=(1500, 2))
+    simulation = bought(
+        None,
+        (0, range(1000)),
+        dataset=(features, features[:, 0] > 0),
+        market=[{"from": 0, "quality": [0.9] * 3}],
+    )
+    chances = simulation.requester.probabilities()
+    right = chances.argmax(axis=1) == simulation.crowd.truth[:1000]
+    assert chances.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.05)

@@ -39,14 +39,17 @@ def test_a_worthless_price_counts_for_nothing_and_confidence_tells_wrong_labels(
     campaign = with_earlier(start, table, truth, {0.1: (0.5, 1000), 0.5: (0.9, 500)})
     status = campaign.status()
     assert status.sources["worth"]["$0.10"] < 0.03 and "'$0.10' say next to nothing" in str(status)
-    assert status.auc > 0.95 and status.progress.noisy_auc == pytest.approx(0.9, abs=0.04)
+    # With one answer an item, a noisy source on an easy task looks like a good one on a hard task.
+    assert status.auc >= status.progress.noisy_auc == pytest.approx(0.9, abs=0.04)
 
     exported = campaign.export(predict=True)
     exported["right"] = (exported["label"] == "yes") == truth
     assert exported["id"].tolist() == table["id"].tolist()
     assert exported["in_model"].groupby(exported["price"]).mean().round(1).tolist() == [0, 1]
     assert exported["right"].groupby(exported["source"]).mean().min() > 0.9
-    assert exported["confidence"].mean() == pytest.approx(exported["right"].mean(), abs=0.06)
+    used, modelled = (exported[exported["in_model"] == each] for each in (True, False))
+    assert used["confidence"].mean() == pytest.approx(used["right"].mean(), abs=0.06)
+    assert 0.8 < modelled["confidence"].mean() < modelled["right"].mean()
     assert roc_auc_score(exported["right"], exported["confidence"]) > 0.8
 
 

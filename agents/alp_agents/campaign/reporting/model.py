@@ -14,6 +14,9 @@ from alp_gym.support.checks import number_between
 from alp_gym.support.errors import InputError
 from alp_gym.support.metrics import as_probabilities
 
+LEAST_WEIGHT = 0.2
+"""Below this share of the best labels' weight, a label hardly counts in the model."""
+
 
 class FinalModel:
     """`view` must have our own fusion."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alp_agents.campaign.reporting.calibration import Calibration
-from alp_agents.campaign.reporting.model import FinalModel, unseen_scores
+from alp_agents.campaign.reporting.model import LEAST_WEIGHT, FinalModel, unseen_scores
 from alp_gym.buyer.fusion.base import vote_shares
 from alp_gym.items import Floats
 from alp_gym.support.money import from_nanos
@@ -75,7 +75,9 @@ def measure_progress(model: FinalModel) -> Progress | None:
         return None
     rows, scores = requester.rows, model.scores
     truth = model.calibration(scores)
-    truth[rows] = model.reading.probabilities
+    # An item whose answers are worthless is as good as unlabeled.
+    counts_in = model.weights >= LEAST_WEIGHT
+    truth[rows[counts_in]] = model.reading.probabilities[counts_in]
     votes = vote_shares(requester.ledger, requester.terms)[1]
     given = Calibration.fit(scores[rows], votes, model.weights)(scores)
     given[rows] = votes
@@ -91,7 +93,7 @@ def measure_progress(model: FinalModel) -> Progress | None:
         expected_auc(
             scores,
             given,
-            view.shares * np.isin(np.arange(len(scores)), rows[model.weights < 0.2], invert=True),
+            view.shares * np.isin(np.arange(len(scores)), rows[~counts_in], invert=True),
         ),
         _pattern(scores[rows], votes, model.weights),
         requester.n_labels,

@@ -37,6 +37,7 @@ INTERCEPT_SD = 0.9
 class Stacked(NamedTuple):
     probabilities: Floats
     unanchored: Floats
+    by_features: Floats
     anchors_judge_weight: float
 
 
@@ -93,7 +94,7 @@ def stack(panel: Panel, anchor: int | None, prior: Floats, anchors_hint: Floats)
         rest_said = panel.log_odds(rest)
         if is_source:
             panel.learn(in_detail=True)
-    return Stacked(probabilities, combined(prior, softmax(rest_said)), found[1])
+    return Stacked(probabilities, combined(prior, softmax(rest_said)), prior, found[1])
 
 
 def _most_overlapping(panel: Panel, answers: Rows, anchored: Rows, sample: Rows) -> tuple[Rows, list[Rows]]:

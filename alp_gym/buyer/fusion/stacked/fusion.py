@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,7 +12,7 @@ from alp_gym.buyer.fusion.judge import Judge, PreparedPool
 from alp_gym.buyer.fusion.stacked.anchoring import TRUSTED, candidates, stack
 from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint
 from alp_gym.buyer.fusion.stacked.panel import Panel
-from alp_gym.buyer.fusion.stacked.regression import Regression, fitting_sample, softmax
+from alp_gym.buyer.fusion.stacked.reading import Reading, stated
 from alp_gym.buyer.fusion.stacked.weighing import PLAIN_Z, weigh
 from alp_gym.buyer.ledger import Ledger
 from alp_gym.buyer.terms import Terms
@@ -22,28 +21,6 @@ from alp_gym.learners.base import Learner
 
 # The weights of the anchor's judge at which suspicion begins, and at which it is complete.
 SUSPICIOUS_WEIGHTS = (0.4, 1.0)
-# Below 1, since the second stage has already been fitted to the same trusted answers.
-SHARPNESS, SHARPNESS_SD = 0.9, 0.3
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """What the fusion made of one ledger. The arrays are labeled items × classes."""
-
-    panel: Panel
-    probabilities: Floats
-    unanchored: Floats
-    """The probabilities without each item's own trusted or anchor answers."""
-    judged: Floats
-    """The judge's held-out scores."""
-    pool_judged: Floats
-    """The same for the whole pool."""
-    fused: Fused
-    anchor: int | None = None
-    pool_anchor_judged: Floats | None = None
-    """The scores of a judge that learnt from the anchor alone."""
-    suspicion: float = 0.0
-    """From 0 to 1: how plainly that judge knows what all the other answers miss."""
 
 
 class StackedFusion(Fusion):
@@ -57,16 +34,7 @@ class StackedFusion(Fusion):
         return self.read(ledger).fused
 
     def probabilities(self, ledger: Ledger) -> Floats:
-        """Hedging suits learning and choosing, but understates confidence, so trusted answers rescale it."""
-        reading = self.read(ledger)
-        panel, sample = reading.panel, fitting_sample(len(reading.panel.settled))
-        answered = np.isin(panel.settled, panel.positions)[sample]
-        logs = np.log(reading.unanchored[panel.settled[sample][answered]] + 1e-12)
-        sharpness = Regression.starting_at(
-            [SHARPNESS], [SHARPNESS_SD], np.zeros(panel.n_classes), 1e-6, rising=1
-        )
-        sharpness.improve(logs[:, :, None], panel.truths[sample][answered], 5)
-        return panel.settle(softmax(sharpness.coefficients[0] * np.log(reading.probabilities + 1e-12)))
+        return stated(self.read(ledger))
 
     def read(self, ledger: Ledger) -> Reading:
         state = len(ledger), ledger.n_purchases
@@ -78,21 +46,30 @@ class StackedFusion(Fusion):
         panel, pool_judged = Panel(ledger, self._terms), self._judge.scores(ledger)
         judged = pool_judged[ledger.rows]
         if not len(judged):
-            return Reading(panel, judged, judged, judged, pool_judged, Fused(np.empty(0, np.uint8)))
+            return Reading(panel, judged, judged, judged, judged, pool_judged, Fused(np.empty(0, np.uint8)))
         prior = weigh(panel, as_hint(judged), ledger.labels)
         anchor, anchor_judged, anchors_hint = self._anchor(panel, ledger) or (
             None,
             None,
             np.zeros_like(prior),
         )
-        probabilities, unanchored, weight = stack(panel, anchor, prior, anchors_hint)
+        probabilities, unanchored, by_features, weight = stack(panel, anchor, prior, anchors_hint)
 
         best_answer = max(np.abs(panel.skills).max(initial=0), len(panel.settled) > 0, 1e-9)
         weights = np.minimum(panel.chances_known() / best_answer, 1)
         fused = Fused(probabilities.argmax(axis=1).astype(np.uint8), probabilities, weights)
         suspicion = float(np.interp(weight, SUSPICIOUS_WEIGHTS, (0, 1)))
         return Reading(
-            panel, probabilities, unanchored, judged, pool_judged, fused, anchor, anchor_judged, suspicion
+            panel,
+            probabilities,
+            unanchored,
+            by_features,
+            judged,
+            pool_judged,
+            fused,
+            anchor,
+            anchor_judged,
+            suspicion,
         )
 
     def _anchor(self, panel: Panel, ledger: Ledger) -> tuple[int, Floats, Floats] | None:

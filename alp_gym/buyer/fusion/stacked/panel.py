@@ -5,11 +5,13 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alp_gym.buyer.fusion.base import is_trusted, vote_shares
 from alp_gym.buyer.fusion.stacked.skill import (
     SKILL_PRIOR,
     SKILLS,
+    WORTHLESS_BELOW,
     Belief,
     changing_belief,
     log_likelihoods,
@@ -24,6 +26,7 @@ from alp_gym.items import Floats, Rows
 
 FIRST_SKILL = 0.7
 LEAST_TO_INVERT = 20
+LEAST_CHECKS = 10
 # Prior counts for how guesses fall among the classes, beside one for each class.
 SOURCE_GUESSES = 8.0
 WORKER_GUESSES = 4.0
@@ -148,6 +151,13 @@ class Panel:
         """Near 0 for an answer that was given before its source changed, and otherwise near 1."""
         change = self.purchase_skills[self.purchases] - self.latest.mean[self.sources]
         return np.exp(-((change / NOTICEABLE_CHANGE) ** 4))
+
+    @cached_property
+    def is_compared(self) -> NDArray[np.bool_]:
+        """Whether an answer's item has a trusted answer, or another that is not worthless."""
+        telling = np.abs(self.skills) > WORTHLESS_BELOW
+        has_company = np.bincount(self.positions, telling, self.n_items)[self.positions] > telling
+        return np.asarray(has_company | self.is_settled[self.positions])
 
     def _skill_prior(self, prices: Floats) -> Floats:
         """It leans to the dearer sources. Someone has to say which class is which, and is not inverted."""
