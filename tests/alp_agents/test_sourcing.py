@@ -114,3 +114,8 @@ def test_gold_is_paid_for_at_every_source(name):
     _, requester = played(name, MODEL, CROWD, EXPERT)
     assert (requester.asked()[:, :5] >= 1).all() and requester.n_gold == 0
     assert requester.ledger.spent_by_source(3)[2] >= 5 * 5 * 10**8
+
+
+def test_a_crowd_at_a_tenth_of_the_experts_price_is_tried_and_used():
+    _, requester = played("alp-select", CROWD, EXPERT)
+    assert requester.ledger.spent_by_source(2)[0] > 0.3 * requester.spent_nanos

@@ -49,7 +49,8 @@ class Worth:
         self._novelty = [self._novelty_of(is_fixed, len(sure)) for is_fixed in (False, True)]
 
         counts, two_class_share = panel.answer_counts, 2 / panel.n_classes
-        unknown = ANSWERS_TO_HALFWAY / (ANSWERS_TO_HALFWAY + counts)
+        # A trusted source soon shows what the others are worth, so beside one they need no such caution.
+        unknown = ANSWERS_TO_HALFWAY / (ANSWERS_TO_HALFWAY + counts) * (not self.trusted.any())
         powers = (LAST_NOISE_POWER + (FIRST_NOISE_POWER - LAST_NOISE_POWER) * unknown) * two_class_share
         saturation = np.interp(reading.suspicion, (0, 1), SATURATION) / np.sqrt(two_class_share)
         self._discounts = self.skills**powers / (1 + counts / saturation) ** 2

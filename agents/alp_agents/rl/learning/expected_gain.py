@@ -47,15 +47,12 @@ class DescribeGain(gymnasium.Wrapper[Observation, Any, Observation, Any], Record
     def step(self, action: Any) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:
         base: Any = self.unwrapped
         requester, auc = base.requester, base.simulation.auc
-        circumstances, labels, answers = (
-            self._circumstances(int(action)),
-            requester.n_labels,
-            len(requester.ledger),
-        )
+        circumstances, answers = self._circumstances(int(action)), len(requester.ledger)
         self._seen, reward, terminated, truncated, info = self.env.step(action)
 
-        bought = (len(requester.ledger) - answers) / requester.terms.labels_per_item
-        share, error = bought / max(labels + bought, 1), self._error + LEAST_ERROR
+        # A share of all answers, or asking about the same few items for ever would seem to go on gaining.
+        bought = len(requester.ledger) - answers
+        share, error = bought / max(len(requester.ledger), 1), self._error + LEAST_ERROR
         self._error += (1 - ERROR_MEMORY) * (1 - info["auc"] - self._error)
         info |= {
             "gain": info["auc"] - auc,
@@ -92,7 +89,13 @@ class DescribeGain(gymnasium.Wrapper[Observation, Any, Observation, Any], Record
         # What a second opinion or an uncertain item is worth depends on much more.
         whole, blocks = layout.split(self._seen)
         return np.concatenate(
-            [found, 2 * np.eye(layout.n_rules)[rule] - 0.7, whole - 0.5, blocks[source] - 0.5]
+            [
+                found,
+                [math.log((len(requester.ledger) + 1) / (len(labels) + 1)) * 2 - 1],
+                2 * np.eye(layout.n_rules)[rule] - 0.7,
+                whole - 0.5,
+                blocks[source] - 0.5,
+            ]
         )
 
 
