@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr, ttest_rel
 
+from alp_bench.report.cells import p_text
 from alp_gym.buyer.fusion import FUSIONS
 from alp_gym.buyer.ledger import Answers, Request
 from alp_gym.buyer.requester import Requester
@@ -77,7 +78,7 @@ def recorded() -> Iterator[Row]:
             "Calibration": f"{np.mean(calibrations):.3f}",
             "alp": f"{np.mean(ours):.3f}",
         } | {
-            fusion: f"{np.mean(each):.3f} (p = {ttest_rel(ours, each).pvalue:.3f})"
+            fusion: f"{np.mean(each):.3f} ({p_text(ttest_rel(ours, each).pvalue)})"
             for fusion, each in errors.items()
         }
 

@@ -68,7 +68,7 @@ def over_fast(runs: list[str], shipped: Shipped) -> pd.DataFrame:
 
 
 def over_bayes(shipped: Shipped) -> pd.DataFrame:
-    rows = pd.concat(shipped.pairs(["hard"], ["ppo-hard"], over) for over in ("ucb", "alp-bayes", "ppo"))
+    rows = pd.concat(shipped.pairs(["hard"], ["ppo-hard"], over) for over in ("ucb", "alp-bayes"))
     lead = with_interval(rows, "score_gain", "+z.1f")
     return pd.DataFrame(
         {"ppo-hard over": rows["over"], "Lead in score": lead, "p": rows["p_score"].map(p_text)}

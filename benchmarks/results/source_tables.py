@@ -75,7 +75,7 @@ def biased(shipped: Shipped) -> pd.DataFrame:
     summary = shipped.full("biased").summary
     summary["Setting"] = summary["dataset"] + ", " + summary["market"]
     finals = summary.pivot_table("final_auc", "Setting", "agent", sort=False)
-    table = finals[[SELECT, "alp-bayes", "uniform"]].copy()
+    table = finals[[SELECT, "ppo-select", "alp-bayes", "uniform"]].copy()
     table.insert(1, "Best single source", finals[["single-source", *SINGLE_SOURCES]].max(axis=1))
     return table.apply(plain, form=".3f").reset_index()
 

@@ -21,7 +21,7 @@ MAIN_SUITES = ("paper", "switching", "random", "shocks")
 
 SELECT, ACTIVELAB = "alp-select", "activelab"
 PEERS = ("single-source", "uncertainty", "ceal", "gao-adaptive", "iethresh")
-SOURCING = (SELECT, *PEERS, "alp-bayes", "uniform")
+SOURCING = (SELECT, "ppo-select", *PEERS, "alp-bayes", "uniform")
 SINGLE_SOURCES = tuple(f"single-source(source={source})" for source in range(3))
 PARTS_OFF = tuple(
     f"{SELECT}({part})"
@@ -87,7 +87,7 @@ REFERENCE_RUNS = {
         f"gain-{suite}": ReferenceRun(suite, agents=GAIN_SEEDS, fewer={SLOW: count})
         for suite, count in {"paper": 20, "random": 5}.items()
     },
-    "hard": ReferenceRun("hard", agents=(FAST, "alp-bayes", "ppo", "ppo-hard", *SIMPLE)),
+    "hard": ReferenceRun("hard", agents=(FAST, "alp-bayes", "ppo-hard", *SIMPLE)),
     **{suite: ReferenceRun(suite, REPETITIONS) for suite in ("omissions", "linear")},
     **{suite: ReferenceRun(suite, 5) for suite in ("history", "repeated-labeling", "label-quality")},
     **{f"batch-{size}": ReferenceRun(f"batch-{size}", 5, datasets=SPAM) for size in (5, 15, 20)},
@@ -116,7 +116,7 @@ REFERENCE_RUNS = {
         "sources", agents=SOURCING, datasets=DATASETS, markets=PAYMENT_MARKETS, fewer={ACTIVELAB: FEW}
     ),
     "biased": ReferenceRun(
-        "biased", agents=(SELECT, "single-source", *SINGLE_SOURCES, "alp-bayes", "uniform")
+        "biased", agents=(SELECT, "ppo-select", "single-source", *SINGLE_SOURCES, "alp-bayes", "uniform")
     ),
     **{
         f"parts-{name}": ReferenceRun(
