@@ -43,7 +43,7 @@ class Batches:
         self._labels, self._batches = GrowingTable(3), GrowingTable(3)
 
     def __len__(self) -> int:
-        return len(self._batches)
+        return self._batches.length
 
     def extend(self, level: int, positions: Rows, labels: Labels, size: int, spent: int, cost: int) -> None:
         """Add a purchase that began when `spent` nanos were gone."""

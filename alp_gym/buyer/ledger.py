@@ -42,7 +42,7 @@ class Ledger:
         self.n_gold = len(self)
 
     def __len__(self) -> int:
-        return len(self._answers)
+        return self._answers.length
 
     def append(self, source: int, answers: Answers, cost_nanos: int) -> None:
         """One purchase. It may cost more than its answers, where others were paid for but unusable."""
@@ -72,7 +72,7 @@ class Ledger:
 
     @property
     def n_purchases(self) -> int:
-        return len(self._purchases)
+        return self._purchases.length
 
     @property
     def purchase_sources(self) -> Rows:
@@ -116,7 +116,7 @@ class Ledger:
             len(answers.items), answers.items, source, answers.workers, answers.labels, purchase
         )
         new = distinct(answers.items[self.positions[answers.items] < 0])
-        self.positions[new] = np.arange(len(self._labeled), len(self._labeled) + len(new))
+        self.positions[new] = np.arange(self._labeled.length, self._labeled.length + len(new))
         self._labeled.append(len(new), new, source)
 
 

@@ -12,19 +12,16 @@ from alp_gym.items import Rows
 class GrowingTable:
     def __init__(self, n_columns: int) -> None:
         self._cells = np.empty((n_columns, 256), np.int64)
-        self._length = 0
-
-    def __len__(self) -> int:
-        return self._length
+        self.length = 0
 
     def __getitem__(self, column: int) -> Rows:
         """A view, which later rows leave as it is."""
-        return self._cells[column, : self._length]
+        return self._cells[column, : self.length]
 
     def append(self, count: int, *columns: Any) -> None:
         """Each column is `count` numbers, or one for all the new rows."""
-        start, self._length = self._length, self._length + count
-        if self._length > self._cells.shape[1]:
+        start, self.length = self.length, self.length + count
+        if self.length > self._cells.shape[1]:
             self._cells = np.pad(self._cells[:, :start], ((0, 0), (0, start + 2 * count)))
         for index, column in enumerate(columns):
-            self._cells[index, start : self._length] = column
+            self._cells[index, start : self.length] = column

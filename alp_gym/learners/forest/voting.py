@@ -60,6 +60,16 @@ def new_scratch(most_splits: int, digits: int) -> Scratch:
 @kernel
 def revote(trees: Trees, earlier: Trees, by_test: Bits, ballots: Bits, scratch: Scratch) -> None:
     """Turns `ballots` (blocks × trees × digits × lanes) from the earlier forest's votes into this one's."""
+    if ballots.shape[2] == 1:  # As a constant, the one digit of two classes compiles to quicker loops.
+        _revote(trees, earlier, by_test, ballots, scratch, 1)
+    else:
+        _revote(trees, earlier, by_test, ballots, scratch, ballots.shape[2])
+
+
+@part
+def _revote(
+    trees: Trees, earlier: Trees, by_test: Bits, ballots: Bits, scratch: Scratch, digits: int
+) -> None:
     waiting = scratch.waiting
     for tree in range(len(trees.starts) - 1):
         earlier_root = earlier.starts[tree] if earlier.starts[tree] < earlier.starts[tree + 1] else NO_TREE
@@ -71,9 +81,9 @@ def revote(trees: Trees, earlier: Trees, by_test: Bits, ballots: Bits, scratch: 
             scratch.path[place.depth, 0], scratch.path[place.depth, 1] = place.parent_test, place.flip
             if place.start < 0 or place.earlier < 0:
                 if place.start != place.earlier:
-                    _vote_again(trees, place, tree, by_test, ballots, scratch)
+                    _vote_again(trees, place, tree, by_test, ballots, scratch, digits)
             elif trees.splits[place.start, TEST] != earlier.splits[place.earlier, TEST]:
-                _vote_again(trees, place, tree, by_test, ballots, scratch)
+                _vote_again(trees, place, tree, by_test, ballots, scratch, digits)
             elif trees.signatures[place.start] != earlier.signatures[place.earlier]:
                 _push(waiting[n_waiting], _below(trees, earlier, place, RIGHT))
                 _push(waiting[n_waiting + 1], _below(trees, earlier, place, LEFT))
@@ -101,9 +111,8 @@ def _child(trees: Trees, split: int, side: int) -> int:
 
 @part
 def _vote_again(
-    trees: Trees, place: Place, tree: int, by_test: Bits, ballots: Bits, scratch: Scratch
+    trees: Trees, place: Place, tree: int, by_test: Bits, ballots: Bits, scratch: Scratch, digits: int
 ) -> None:
-    digits = ballots.shape[2]
     for block in range(len(ballots)):
         outcomes = by_test[block]
         arriving = spread(-1)
@@ -117,7 +126,7 @@ def _vote_again(
                 if _are_few(arriving, len(splits)):
                     walk(splits, outcomes, arriving, scratch.walkers, scratch.votes[LEAVES])
                 else:
-                    _evaluate(splits, outcomes, scratch.votes)
+                    _evaluate(splits, outcomes, scratch.votes, digits * LANES)
             for digit in range(digits):
                 votes = load(scratch.votes, ((LEAVES + min(place.start, 0)) * digits + digit) * LANES)
                 at = ((block * ballots.shape[1] + tree) * digits + digit) * LANES
@@ -130,21 +139,16 @@ def _are_few(rows: Any, splits: int) -> bool:
 
 
 @part
-def _evaluate(splits: NDArray[np.int32], outcomes: Bits, votes: Bits) -> None:
-    width = votes.shape[1] * LANES
+def _evaluate(splits: NDArray[np.int32], outcomes: Bits, votes: Bits, width: int) -> None:
     for split in range(len(splits) - 1, -1, -1):
         at = unsigned(split)
         left, right = splits[at, LEFT], splits[at, RIGHT]
         left_at = (LEAVES + left + (split if left > 0 else 0)) * width
         right_at = (LEAVES + right + (split if right > 0 else 0)) * width
         goes_left = load(outcomes, splits[at, TEST] * LANES)
-        digit = 0
-        while True:  # Quicker than a range, for the one digit of two classes.
+        for digit in range(0, width, LANES):
             chosen = _select(goes_left, load(votes, left_at + digit), load(votes, right_at + digit))
             store(votes, (LEAVES + split) * width + digit, chosen)
-            digit += LANES
-            if digit == width:
-                break
 
 
 @part
