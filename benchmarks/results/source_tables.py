@@ -98,7 +98,6 @@ TABLES: dict[str, Callable[[Shipped], pd.DataFrame]] = {
     },
     **{f"settings-{name}": partial(by_setting, name) for name in ("drawn", "recorded")},
     "over-bayes": partial(against, "sources-markets", "alp-bayes"),
-    "over-activelab": partial(against, "recorded", ACTIVELAB),
     "biased": biased,
     "parts": parts,
 }
