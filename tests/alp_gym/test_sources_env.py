@@ -102,7 +102,7 @@ def test_each_rule_picks_its_kind_of_item():
     env.step(3 + 1)
     chosen = requester.purchases[-1].rows
     assert chosen.min() >= 225 and unsure[chosen].max() <= np.delete(unsure, requester.rows).min() + 1e-9
-    confidence = dict(zip(requester.rows, requester.probabilities().max(axis=1), strict=True))
+    confidence = dict(zip(requester.rows, requester.reading().probabilities.max(axis=1), strict=True))
     env.step(6 + 2)
     assert sorted(confidence[row] for row in requester.purchases[-1].rows) == sorted(confidence.values())[:6]
 
@@ -150,7 +150,15 @@ def test_a_requester_is_rebuilt_from_its_ledger(fusion):
         rebuilt.record(*lived.ledger.purchase(number))
     np.testing.assert_array_equal(observe(rebuilt), observation)
     np.testing.assert_allclose(rebuilt.probabilities().sum(axis=1), 1)
-    assert (rebuilt.labels == env.unwrapped.simulation.crowd.truth[rebuilt.rows]).mean() > 0.7
+
+
+@pytest.mark.parametrize("fusion", FUSIONS)
+def test_every_fusion_makes_three_answers_better_than_one(fusion):
+    env = make(dataset=table(), market="fixed", fusion=fusion, gold_labels=4)
+    env.reset(seed=0)
+    for source in range(3):
+        env.step(Request(source, np.arange(140)))
+    assert env.unwrapped.simulation.right_labels > 0.9 * 140
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])

@@ -1,12 +1,17 @@
+import gymnasium
 import numpy as np
 import pytest
+import torch
 
 from alp_agents.rl.learning import expected_gain
 from alp_agents.rl.learning.defaults import REWARD_SCALES
 from alp_agents.rl.learning.environments import training_env
+from alp_agents.rl.learning.evening import EvenBuffer, units
 from alp_agents.rl.learning.expected_gain import GainModel
 from alp_agents.rl.learning.models import vector_env
+from alp_agents.rl.playing.layouts import MARKET
 from alp_agents.rl.recipe import Recipe
+from alp_gym.observation import observation_space, scaled_count
 
 
 @pytest.mark.parametrize("env_id", ["LabelMarket-v0", "LabelSources-v0"])
@@ -42,7 +47,7 @@ def test_training_gets_the_same_mean_reward_with_less_noise(small, monkeypatch):
     market = [{"from": 0, "quality": [0.5, 0.8, 0.95]}]
     keywords = small | {"dataset": "spam", "market": market, "warm_start": 1, "budget": 15}
     rng, given, real = np.random.default_rng(0), [], []
-    with vector_env(Recipe(environments=[keywords], reward="gain", envs=1), parallel=False) as env:
+    with vector_env(Recipe("dqn", [keywords], reward="gain", envs=1), parallel=False) as env:
         env.seed(0)
         env.reset()
         for _ in range(700):
@@ -55,3 +60,16 @@ def test_training_gets_the_same_mean_reward_with_less_noise(small, monkeypatch):
     assert given.mean() == pytest.approx(real.mean(), abs=2.5 * real.std() / np.sqrt(len(real)))
     assert given.std() < 0.7 * real.std()
     assert np.corrcoef(given, real)[0, 1] > 0.2
+
+
+def test_even_units_leave_the_return_alone():
+    labels, rewards = np.array([0, 10, 50, 200, 900]), np.array([0.3, -0.1, 0.05, 0.02, 0.01])
+    space = observation_space(3)
+    seen = np.zeros((5, 1, *space.shape), np.float32)
+    seen[:, 0, MARKET.whole.index("labels")] = [scaled_count(count) for count in labels]
+    unit = units(seen, MARKET)[:, 0]
+    buffer = EvenBuffer(5, space, gymnasium.spaces.Discrete(3), gamma=0.9, gae_lambda=1, layout=MARKET)
+    buffer.observations[:], buffer.rewards[:, 0] = seen, rewards / unit
+    buffer.compute_returns_and_advantage(torch.zeros(1), np.ones(1))
+    exact = [rewards[step:] @ 0.9 ** np.arange(5 - step) for step in range(5)]
+    np.testing.assert_allclose(buffer.returns[:, 0] * unit, exact, rtol=1e-5)

@@ -5,7 +5,8 @@ from scipy.stats import binom
 
 from alp_agents import make_agent
 from alp_agents.episode import play
-from alp_agents.rl.learning.environments import MEAN_STEPS_BEFORE_CUT, RandomCut, training_env
+from alp_agents.rl.learning.environments import RandomCut, training_env
+from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.regret import RegretReward, choice_values
 
 
@@ -65,15 +66,15 @@ def test_regret_ranks_policies_as_the_true_holdout_does(make_env):
 
 
 def test_training_changes_no_observation(make_env, small):
-    plain, training = make_env(), training_env(small, "regret")
+    plain, training = make_env(), training_env(Recipe(), small)
     np.testing.assert_array_equal(plain.reset(seed=3)[0], training.reset(seed=3)[0])
     for level in (0, 2, 1, 0):
         np.testing.assert_array_equal(plain.step(level)[0], training.step(level)[0])
 
 
 def test_cuts_are_truncations_at_the_stated_rate(make_env, monkeypatch):
-    env = RandomCut(make_env())
+    env = RandomCut(make_env(), 150)
     env.reset(seed=0)
     monkeypatch.setattr(env.env, "step", lambda action: (None, 0.0, False, False, {}))
-    endings = np.array([env.step(0)[2:4] for _ in range(200 * MEAN_STEPS_BEFORE_CUT)])
+    endings = np.array([env.step(0)[2:4] for _ in range(200 * 150)])
     assert endings.sum(axis=0).tolist() == [0, pytest.approx(200, abs=45)]
