@@ -129,7 +129,7 @@ REFERENCE_RUNS = {
         for name, (suite, data, markets) in {
             "random": ("sources", SPAM, ("random",)),
             "drawn": ("drawn", SPAM, None),
-            "recorded": ("recorded", ("headlines", "music"), None),
+            "recorded": ("recorded", ("babe", "music"), None),
         }.items()
     },
 }
