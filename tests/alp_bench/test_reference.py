@@ -53,12 +53,16 @@ def assert_replays(shipped, plan, player, key):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_an_agent_replays_a_sample_of_its_episodes(shipped, plans, name):
-    player = built_in_player(name)
-    played = [plan for plan in plans.values() if player.key in plan.players]
-    plan = next((plan for plan in played if plan.settings[0].is_drawn), played[0])
-    keys = shipped.stored(plan.keys({player.key: 2}))
-    for index in [0] if "(" in name else [0, -1]:
-        assert_replays(shipped, plan, player, keys[index])
+    """In each environment that it has played."""
+    samples = {}
+    for plan in sorted(plans.values(), key=lambda plan: plan.settings[0].is_drawn):
+        for player in plan.players.values():
+            if identity(player.key) == name and (keys := shipped.stored(plan.keys({player.key: 2}))):
+                samples[plan.settings[0].terms.whole_batches] = plan, player, keys
+    assert samples, MISSING
+    for whole_batches, (plan, player, keys) in samples.items():
+        for index in [0, -1] if whole_batches and "(" not in name else [0]:
+            assert_replays(shipped, plan, player, keys[index])
 
 
 @pytest.mark.parametrize("run", ["svm", "bagging", "repeated-labeling"])
