@@ -7,7 +7,7 @@ import alp_bench
 from alp_bench.planning.players import SLOW, built_in_player
 from alp_bench.planning.reference import REFERENCE_RUNS
 from alp_bench.running import runner
-from alp_bench.running.playing import play_episode
+from alp_bench.running.playing import attempt, play_episode
 from alp_bench.storage.keys import identity
 from alp_bench.storage.store import Store, shipped_path
 
@@ -40,7 +40,7 @@ def assert_replays(shipped, plan, player, key):
     setting = plan.setting(key)
     stored = shipped.episodes(setting, key.agent)[key.seed]
     if player.built_in != SLOW:
-        assert play_episode(setting, player, key.seed).plays_like(stored), CHANGED
+        assert attempt(plan, key).plays_like(stored), CHANGED
         return
     # A whole episode takes a minute, so it makes only its first decisions again.
     env, agent = setting.make_env(), player.build()
@@ -55,7 +55,7 @@ def assert_replays(shipped, plan, player, key):
 def test_an_agent_replays_a_sample_of_its_episodes(shipped, plans, name):
     """In each environment that it has played."""
     samples = {}
-    for plan in sorted(plans.values(), key=lambda plan: plan.settings[0].is_drawn):
+    for plan in sorted(plans.values(), key=lambda plan: plan.settings[0].market == "random"):
         for player in plan.players.values():
             if identity(player.key) == name and (keys := shipped.stored(plan.keys({player.key: 2}))):
                 samples[plan.settings[0].terms.whole_batches] = plan, player, keys
