@@ -22,7 +22,7 @@ lint: .venv/has-all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-wheel: .venv/has-all
+wheel:
 	scripts/check_install.sh $(PYTHON)
 
 versions:
