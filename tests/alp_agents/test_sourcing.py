@@ -49,7 +49,7 @@ def test_a_request_is_affordable_explained_and_follows_from_the_ledger(name):
 
 @pytest.mark.parametrize("name", SOURCING_AGENTS)
 def test_the_payment_environment_is_refused(name):
-    with pytest.raises(InputError, match="plays (only in )?LabelSources-v0"):
+    with pytest.raises(InputError, match=r"plays (only in )?LabelSources-v0"):
         play(gym.make(ENV_ID), make_agent(name), 0)
 
 
