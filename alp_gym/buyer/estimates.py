@@ -92,6 +92,8 @@ class Estimates:
         """An answer must not vouch for its own worker. Without it all seem worse, so they are scaled back."""
         panel = self._panel
         unvouched = panel.others[np.arange(len(panel.labels)), panel.labels]
+        # Where nobody else says anything of an item, that is no sign of a wrong answer.
+        unvouched = np.where(panel.is_compared, unvouched, (unvouched + self._chances_right) / 2)
         by_source = self._rates(panel.sources, np.arange(panel.n_sources), unvouched).accuracy
         unvouched *= (self._source_rates.accuracy / np.maximum(by_source, 1e-9))[panel.sources]
         rates, vouched = (

@@ -18,11 +18,13 @@ from alp_gym.support.metrics import as_probabilities
 Verdict = Literal["clear", "unchecked", "lopsided", "inverted"]
 
 LABELS_TO_CHECK = 30
-CHECKS = 20
+FIRST_CHECKS, CHECKS = 10, 20
 MOST_LABELS = 200
 REMEMBERED_SHARE = 0.4
 # A faint suspicion is enough to buy a few more checks, and it takes a strong one to outlast many.
-SUSPICIOUS_Z = ((CHECKS, 100), (1.0, 2.5))
+SUSPICIOUS_Z = ((CHECKS, 50, 150), (1.2, 2.2, 3.2))
+# The first checks are enough if they plainly agree, and their classes fall much alike.
+PLAIN_AGREEMENT_Z, ALIKE_Z = 0.7, 0.7
 
 
 class Audit:
@@ -44,15 +46,19 @@ class Audit:
             return "clear"
         cheap = batches.positions[is_own][-max(n_recent, LABELS_TO_CHECK) :][:MOST_LABELS]
         dearer = np.union1d(np.arange(requester.n_gold), batches.positions[~is_cheap])[:MOST_LABELS]
-        if len(dearer) < CHECKS:
+        if len(dearer) < FIRST_CHECKS:
             return "unchecked"
 
         labels, limit = requester.labels, np.interp(len(dearer), *SUSPICIOUS_Z)
         agreement, error = _covariance(labels[dearer], self._taught_by(requester, cheap, dearer))
+        favourite, even = np.bincount(labels[cheap]).argmax(), 1 / requester.n_classes
+        lopsidedness = _lopsidedness(labels[cheap] == favourite, labels[dearer] == favourite)
+        if len(dearer) < CHECKS:
+            is_plain = agreement > PLAIN_AGREEMENT_Z * error and lopsidedness < ALIKE_Z
+            return "clear" if is_plain else "unchecked"
         if agreement < -limit * error:
             return "inverted"
-        favourite, even = np.bincount(labels[cheap]).argmax(), 1 / requester.n_classes
-        if _lopsidedness(labels[cheap] == favourite, labels[dearer] == favourite) > limit:
+        if lopsidedness > limit:
             # Noise makes the dearer labels more even too. But it cannot make the favourite rare,
             if np.mean(labels[dearer] == favourite) < even - limit * np.sqrt(even * (1 - even) / len(dearer)):
                 return "inverted"

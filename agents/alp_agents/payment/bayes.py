@@ -49,7 +49,7 @@ _SQUARED_MISREADINGS = (np.linspace(-0.5, 1.5, 17)[:, None] - SLOPES) ** 2
 
 
 class AlpBayes(PaymentAgent):
-    version = 2
+    version = 3
 
     def __init__(self, seed: int = 0) -> None:
         super().__init__(seed)
@@ -58,18 +58,14 @@ class AlpBayes(PaymentAgent):
     def choose(self, requester: Requester) -> int:
         if requester.n_levels == 1:
             return 0
-        values = _Planner(requester).plan_values()
-        is_cheapest = requester.payments == requester.payments.min()
-        best = best_affordable(requester, values)
-        if is_cheapest[best] and self._audit.verdict(requester) != "clear":
-            return best_affordable(requester, np.where(is_cheapest, -1, values))
-        return best
+        return self._audited(requester, _Planner(requester).plan_values())
 
     def explain(self, requester: Requester) -> str:
         if requester.n_levels == 1:
             return "This is the only payment."
-        belief, planner, level = requester.quality(), _Planner(requester), self.choose(requester)
-        if level != best_affordable(requester, planner.plan_values()):
+        belief, planner = requester.quality(), _Planner(requester)
+        values = planner.plan_values()
+        if (level := self._audited(requester, values)) != best_affordable(requester, values):
             return OVERRULED[self._audit.verdict(requester)]
         estimates = zip(requester.payments, belief.mean, *belief.interval(), strict=True)
         qualities = ", ".join(
@@ -79,6 +75,13 @@ class AlpBayes(PaymentAgent):
         is_best_buy = level == best_affordable(requester, planner.commitments)
         reason = "looks the best buy" if is_best_buy else "may be the best buy, and is worth a trial"
         return f"This payment {reason}. Unchecked quality, from agreement with the model: {qualities}."
+
+    def _audited(self, requester: Requester, values: Floats) -> int:
+        is_cheapest = requester.payments == requester.payments.min()
+        best = best_affordable(requester, values)
+        if is_cheapest[best] and self._audit.verdict(requester) != "clear":
+            return best_affordable(requester, np.where(is_cheapest, -1, values))
+        return best
 
 
 class _Planner:

@@ -126,8 +126,8 @@ class Panel:
                 by_purchase, self._purchase_sources, self._purchase_shares, self._now, rates, self._prior
             )
             self.now, steady_skills = Belief(now, self.steady.guesses), skills
-            skills = (then @ SKILLS)[self.purchases]
             self._latest, self.purchase_skills = then[self._last_purchases], then @ SKILLS
+            skills = self.purchase_skills[self.purchases]
             if self._has_colleagues.any():
                 belief = self.worker_belief()
                 skills = skills + self._has_colleagues * (belief.mean[self.workers] - steady_skills)

@@ -13,7 +13,9 @@ from alp_gym.items import Floats
 
 # Below 1, since the second stage has already been fitted to the same trusted answers.
 SHARPNESS, SHARPNESS_SD = 0.9, 0.3
-JUDGES_SHARE = 0.45
+# An item's answers may all be wrong together, and then only its features know. Steeper odds offset this.
+JUDGES_SHARE, STEEPENING = 0.07, 1.13
+JUDGES_SHARE_UNCHECKED = 0.47
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +43,12 @@ class Reading:
 def stated(reading: Reading) -> Floats:
     """The reading's own probabilities suit learning and choosing. These are meant to be calibrated."""
     panel = reading.panel
-    chances = softmax(_sharpness(reading) * np.log(reading.probabilities + 1e-12))
+    chances = softmax(STEEPENING * _sharpness(reading) * np.log(reading.probabilities + 1e-12))
     # Where only the judge has checked a source, a disagreement may be the fault of either.
     is_checked = np.bincount(panel.sources, panel.is_compared, panel.n_sources) >= LEAST_CHECKS
     is_open = np.bincount(panel.positions, is_checked[panel.sources] | panel.is_compared, panel.n_items) == 0
-    chances[is_open] += JUDGES_SHARE * (reading.by_features - chances)[is_open]
-    return panel.settle(chances)
+    shares = np.where(is_open, JUDGES_SHARE_UNCHECKED, JUDGES_SHARE)[:, None]
+    return panel.settle(chances + shares * (reading.by_features - chances))
 
 
 def _sharpness(reading: Reading) -> float:
