@@ -64,7 +64,7 @@ def observe(requester: Requester) -> Observation:
 def _global_features(requester: Requester) -> list[float]:
     reading, n_labels = requester.reading(), max(requester.n_labels, 1)
     confidence = likeliest(reading.probabilities)
-    unsure = 1 - margins(requester.pool_probabilities())[requester.is_unlabeled()]
+    unsure = 1 - margins(reading.pool_judged)[requester.is_unlabeled()]
     return [
         1 - requester.share_spent,
         requester.pool_left / len(requester.items),

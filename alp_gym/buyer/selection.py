@@ -13,6 +13,7 @@ from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
 from alp_gym.support.checks import whole_number
 from alp_gym.support.errors import InputError
+from alp_gym.support.metrics import likeliest
 
 Selector = Callable[[Requester, int, int], Rows]
 """From a requester, a source and a count, to at most that many items that the source can answer."""
@@ -42,7 +43,7 @@ def uncertain_items(requester: Requester, source: int, count: int) -> Rows:
 def doubtful_items(requester: Requester, source: int, count: int) -> Rows:
     """The labeled items whose labels are likeliest to be wrong."""
     doubts = np.zeros(len(requester.items))
-    doubts[requester.rows] = 1 - requester.reading().probabilities.max(axis=1)
+    doubts[requester.rows] = 1 - likeliest(requester.reading().probabilities)
     return highest(doubts, requester.open_to(source) & requester.is_in_doubt(), count)
 
 
@@ -63,8 +64,11 @@ def highest(merits: Floats, eligible: NDArray[np.bool_], count: int) -> Rows:
 def margins(probabilities: Floats) -> Floats:
     if probabilities.shape[1] == 2:
         return np.abs(probabilities[:, 1] - probabilities[:, 0])
-    second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T
-    return np.asarray(first - second)
+    # By columns, since NumPy is slow to sort short rows.
+    first, second = np.zeros((2, len(probabilities)))
+    for column in probabilities.T:
+        first, second = np.maximum(first, column), np.maximum(second, np.minimum(first, column))
+    return first - second
 
 
 def action_masks(requester: Requester) -> NDArray[np.bool_]:

@@ -49,7 +49,7 @@ class Judge:
             positions, shares = vote_shares(ledger, self._terms, taught)
             rows = ledger.rows[positions]
             self._learner.fit(rows, shares)
-            self._scores = as_probabilities(self._learner.score(self._pool()))
+            self._scores = np.asfortranarray(as_probabilities(self._learner.score(self._pool())))
             self._scores[rows] = as_probabilities(self._learner.held_out_scores())
             self._taught = taught
         return self._scores

@@ -5,12 +5,13 @@ The anchor is the trusted answers or, where there are few, a dearer source than 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from alp_gym.buyer.fusion.base import count_votes
-from alp_gym.buyer.fusion.stacked.hints import hedged
+from alp_gym.buyer.fusion.stacked.hints import centred_logs, hedged, rows_of
 from alp_gym.buyer.fusion.stacked.panel import Panel
 from alp_gym.buyer.fusion.stacked.regression import Regression, combined, fitting_sample, softmax
 from alp_gym.buyer.fusion.stacked.skill import INVERTED_BELOW, weight_of
@@ -23,6 +24,8 @@ MOST_STACKED_SOURCES = 16
 CREDIBLE_SHARE_OF_BEST = 0.4
 CREDIBLE_SKILL = 0.15
 ANCHORS_FIRST_SKILL = 0.85
+# The regression takes turns with the skill of an anchor that is not trusted.
+STEPS_ON_TRUSTED, STEPS_BY_TURN = 8, (3, 2)
 
 # Each kind of evidence's weight before the anchor is heard, as a mean and a standard deviation.
 JUDGE, JUDGE_BESIDE_ANCHORS = (1.0, 0.4), (0.85, 0.4)
@@ -61,51 +64,50 @@ def stack(panel: Panel, anchor: int | None, prior: Floats, anchors_hint: Floats)
     is_source = anchor is not None and anchor != TRUSTED
     is_anchor = panel.sources == (anchor if is_source else TRUSTED)
     own, rest = np.flatnonzero(is_anchor), np.flatnonzero(~is_anchor)
-    anchored = np.unique(panel.positions[own]) if is_source else panel.settled
+    anchored = np.flatnonzero(np.bincount(panel.positions[own])) if is_source else panel.settled
     sample = anchored[fitting_sample(len(anchored))]
     fixed, crowd = rest[panel.is_fixed[rest]], rest[~panel.is_fixed[rest]]
-    prior = np.log(prior)
-    prior -= np.einsum("ic->i", prior)[:, None] / panel.n_classes
+    judged = centred_logs(prior)
     # The judge learnt from the fixed sources, so beside their answers it says little that is new.
     has_fixed = np.tanh(2 * np.bincount(panel.positions[fixed], np.abs(panel.skills[fixed]), panel.n_items))
-    judges = np.stack([prior, anchors_hint, prior * has_fixed[:, None]], axis=2)
+    judged_beside_fixed = judged * has_fixed[:, None]
 
-    sources, votes = _most_overlapping(panel, rest, anchored, sample)
-    said = [panel.log_odds(answers)[sample] for answers in (fixed, crowd)]
-    features = np.dstack([judges[sample, :, :2], *said, judges[sample, :, 2], *votes])
+    sources, votes = _most_overlapping(panel, rest, anchored)
+    evidence = judged, anchors_hint, panel.log_odds(fixed), panel.log_odds(crowd), judged_beside_fixed
+    features = np.array([rows_of(each, sample).T for each in chain(evidence, votes)]).T
     judge = JUDGE if anchor is None else JUDGE_BESIDE_ANCHORS
     expected = [judge, ANCHORS_JUDGE, FIXED_ANSWERS, CROWD_ANSWERS, JUDGE_WHERE_FIXED_ANSWERED]
     means, sds = zip(*expected, *[ONE_SOURCE] * len(sources), strict=True)
     regression = Regression.starting_at(means, sds, np.zeros(panel.n_classes), INTERCEPT_SD, rising=4)
 
-    first_weights, found = panel.weights, regression.coefficients
+    first_weights, bonuses = panel.weights, np.zeros(panel.n_sources)
     if is_source:
         skills = np.maximum(panel.skills, ANCHORS_FIRST_SKILL)
         hopeful = weight_of(skills, panel.steady.guesses[anchor, panel.labels], panel.n_classes)
         panel.weights = np.where(is_anchor, hopeful, first_weights)
-    for steps in (3, 3, 3) if is_source else (8 if len(sample) else 0,):
-        regression.improve(features, panel.settle(softmax(panel.log_odds(own)))[sample], steps)
-        bonuses = np.zeros(panel.n_sources)
-        bonuses[sources] = found[len(expected) : -panel.n_classes]
-        weights = first_weights * np.where(panel.is_fixed, found[2], found[3]) + bonuses[panel.sources]
+    for steps in STEPS_BY_TURN if is_source else (STEPS_ON_TRUSTED if len(sample) else 0,):
+        regression.improve(features, rows_of(panel.settle(softmax(panel.log_odds(own))), sample), steps)
+        of_judge, of_anchors, of_fixed, of_crowd, of_judge_beside_fixed, *others = regression.coefficients
+        bonuses[sources], intercepts = others[: len(sources)], others[len(sources) :]
+        weights = first_weights * np.where(panel.is_fixed, of_fixed, of_crowd) + bonuses[panel.sources]
         panel.weights = np.where(is_anchor, panel.weights, weights)
-        prior = hedged(softmax(np.tensordot(judges, found[[0, 1, 4]], 1) + found[-panel.n_classes :]))
+        by_judges = (
+            of_judge * judged + of_anchors * anchors_hint + of_judge_beside_fixed * judged_beside_fixed
+        )
+        prior = hedged(softmax(by_judges + intercepts))
         probabilities = panel.compare(combined(prior, softmax(panel.log_odds())))
         rest_said = panel.log_odds(rest)
         if is_source:
             panel.learn(in_detail=True)
-    return Stacked(probabilities, combined(prior, softmax(rest_said)), prior, found[1])
+    return Stacked(probabilities, combined(prior, softmax(rest_said)), prior, of_anchors)
 
 
-def _most_overlapping(panel: Panel, answers: Rows, anchored: Rows, sample: Rows) -> tuple[Rows, list[Rows]]:
-    """The sources that get a weight of their own, and each one's votes on the sample."""
+def _most_overlapping(panel: Panel, answers: Rows, anchored: Rows) -> tuple[Rows, Iterator[Floats]]:
+    """The sources that get a weight of their own, and each one's votes."""
     is_anchored = np.zeros(panel.n_items, bool)
     is_anchored[anchored] = True
     answers = answers[is_anchored[panel.positions[answers]]]
     overlaps = np.bincount(panel.sources[answers], minlength=panel.n_sources)
     sources = np.argsort(-overlaps, kind="stable")[: min(MOST_STACKED_SOURCES, np.count_nonzero(overlaps))]
     by_source = (answers[panel.sources[answers] == source] for source in sources)
-    shape = panel.n_items, panel.n_classes
-    return sources, [
-        count_votes(panel.positions[own], panel.labels[own], *shape)[sample] for own in by_source
-    ]
+    return sources, (panel.totals(np.ones(len(own)), own) for own in by_source)

@@ -10,7 +10,7 @@ import numpy as np
 from alp_gym.buyer.fusion.base import Fused, Fusion, is_trusted
 from alp_gym.buyer.fusion.judge import Judge, PreparedPool
 from alp_gym.buyer.fusion.stacked.anchoring import TRUSTED, candidates, stack
-from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint
+from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint, rows_of
 from alp_gym.buyer.fusion.stacked.panel import Panel
 from alp_gym.buyer.fusion.stacked.reading import Reading, stated
 from alp_gym.buyer.fusion.stacked.weighing import PLAIN_Z, weigh
@@ -44,7 +44,7 @@ class StackedFusion(Fusion):
 
     def _read(self, ledger: Ledger) -> Reading:
         panel, pool_judged = Panel(ledger, self._terms), self._judge.scores(ledger)
-        judged = pool_judged[ledger.rows]
+        judged = rows_of(pool_judged, ledger.rows)
         if not len(judged):
             return Reading(panel, judged, judged, judged, judged, pool_judged, Fused(np.empty(0, np.uint8)))
         prior = weigh(panel, as_hint(judged), ledger.labels)
@@ -77,9 +77,11 @@ class StackedFusion(Fusion):
         for source, is_credible in candidates(panel, ledger.spent_by_source(panel.n_sources)).items():
             heard = is_trusted(ledger, self._terms) if source == TRUSTED else ledger.sources == source
             scores = self._anchors_judges[source].scores(ledger, heard)
-            hint, own = as_hint(scores[ledger.rows]), panel.sources == source
+            hint, own = as_hint(rows_of(scores, ledger.rows)), panel.sources == source
+            if is_credible:
+                return source, scores, hint
             # One vote an item, or a second answer would count its item's agreement twice.
             positions, first = np.unique(panel.positions[own], return_index=True)
-            if is_credible or agreement(panel.labels[own][first], hint[positions]) > PLAIN_Z:
+            if agreement(panel.labels[own][first], hint[positions]) > PLAIN_Z:
                 return source, scores, hint
         return None

@@ -13,15 +13,24 @@ HEDGE = 0.12
 
 def as_hint(scores: Floats) -> Floats:
     """Log odds with a mean of 0 for each class, and a spread of 1."""
-    logs = np.log(scores + SCORE_FLOOR / scores.shape[1])
-    logs -= np.einsum("ic->i", logs)[:, None] / logs.shape[1]
+    logs = centred_logs(scores + SCORE_FLOOR / scores.shape[1])
     logs -= class_means(logs)
     return np.asarray(logs / max(np.sqrt(np.mean(logs**2)), 1e-9))
 
 
+def centred_logs(chances: Floats) -> Floats:
+    logs = np.log(chances, order="F")
+    return np.asarray(logs - logs.sum(axis=1, keepdims=True) / logs.shape[1])
+
+
 def class_means(values: Floats) -> Floats:
-    """Several times as fast as `mean` where the rows are short."""
-    return np.asarray(np.einsum("ic->c", values) / len(values))
+    """`mean` takes three times as long on a small array."""
+    return np.asarray(values.sum(axis=0) / len(values))
+
+
+def rows_of(values: Floats, rows: Rows) -> Floats:
+    """`values[rows]`, but quicker, and in Fortran order."""
+    return values.T.take(rows, axis=-1).T
 
 
 def hedged(chances: Floats) -> Floats:
@@ -34,8 +43,8 @@ def agreements(groups: Rows, labels: Rows, hint: Floats, n_groups: int) -> Float
     n_classes = hint.shape[1]
     said = count_votes(groups, labels, n_groups, n_classes)
     counts = np.maximum(said.sum(axis=1), 1)
-    centred = np.eye(n_classes)[labels] - (said / counts[:, None])[groups]
-    products = np.einsum("ic,ic->i", centred, hint)
+    usual = rows_of(said / counts[:, None], groups)
+    products = hint[np.arange(len(labels)), labels] - np.sum(usual * hint, axis=1)
     return np.bincount(groups, products, n_groups) / np.sqrt(np.bincount(groups, products**2, n_groups) + 1)
 
 

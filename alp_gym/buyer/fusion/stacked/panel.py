@@ -24,7 +24,6 @@ from alp_gym.buyer.ledger import Ledger
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats, Rows
 
-FIRST_SKILL = 0.7
 LEAST_TO_INVERT = 20
 LEAST_CHECKS = 10
 # Prior counts for how guesses fall among the classes, beside one for each class.
@@ -59,11 +58,12 @@ class Panel:
         own = np.flatnonzero(~trusted)
         self.items, self.labels = ledger.items[own], ledger.labels[own]
         self.positions = ledger.positions[self.items]
+        self._cells = self.labels * self.n_items + self.positions
         self.answer_counts = np.bincount(ledger.sources[ledger.n_gold :], minlength=self.n_sources)
         self.sources, self.purchases = ledger.sources[own], ledger.purchases[own]
-        keys, self.workers = np.unique(
-            self.sources + self.n_sources * (ledger.workers[own] + 1), return_inverse=True
-        )
+        own_keys = self.sources + self.n_sources * (ledger.workers[own] + 1)
+        is_key = np.bincount(own_keys) > 0
+        keys, self.workers = np.flatnonzero(is_key), (np.cumsum(is_key) - 1)[own_keys]
         self.worker_sources, self.worker_numbers = keys % self.n_sources, keys // self.n_sources - 1
         self._has_colleagues = (np.bincount(self.worker_sources)[self.worker_sources] > 1)[self.workers]
 
@@ -82,18 +82,23 @@ class Panel:
         self._latest, self.purchase_skills = self._prior, np.zeros(ledger.n_purchases)
         self._last_purchases = np.zeros(self.n_sources, np.int64)
         self._last_purchases[self.sources] = self.purchases
-        self.others = self._even[self.sources]
+        self.others = np.full((len(own), self.n_classes), 1 / self.n_classes, order="F")
         """The chances of each class for each answer's item, by all the evidence but that answer."""
-        self.start(np.full(self.n_sources, FIRST_SKILL))
+        self._kinds = 2 * self.positions + self.is_fixed
+        self._correlations = np.where(self.is_fixed, CORRELATION["fixed"], CORRELATION["crowd"])
+        self.skills = self.weights = np.zeros(len(own))
 
     def start(self, source_skills: Floats) -> None:
         self._weigh(source_skills[self.sources], np.full(len(self.labels), 1 / self.n_classes))
 
     def log_odds(self, answers: Rows | slice = slice(None)) -> Floats:
         """Items × classes: what these answers say."""
-        cells = self.positions[answers] * self.n_classes + self.labels[answers]
-        totals = np.bincount(cells, self.weights[answers], self.n_items * self.n_classes)
-        return totals.reshape(-1, self.n_classes).astype(np.float64)
+        return self.totals(self.weights[answers], answers)
+
+    def totals(self, values: Floats, answers: Rows | slice) -> Floats:
+        """Items × classes: the sum of these answers' values."""
+        totals = np.bincount(self._cells[answers], values, self.n_items * self.n_classes)
+        return np.asarray(totals, np.float64).reshape(self.n_classes, -1).T
 
     def settle(self, probabilities: Floats) -> Floats:
         probabilities[self.settled] = self.truths
@@ -107,7 +112,7 @@ class Panel:
     def compare(self, probabilities: Floats) -> Floats:
         """Sets `others` from each item's probabilities by all the evidence, and gives those, settled."""
         probabilities = self.settle(probabilities)
-        without_each(self.positions, self.labels, np.exp(self.weights), probabilities, self.others)
+        without_each(self.positions, self.labels, np.exp(-self.weights), probabilities.T, self.others.T)
         return probabilities
 
     def learn(self, in_detail: bool) -> None:
@@ -116,7 +121,8 @@ class Panel:
         self.steady = steady_belief(
             self.sources, *evidence, self._prior, self._even, SOURCE_GUESSES + self.n_classes, MOST_ODDNESS
         )
-        skills, guesses = self.steady.mean[self.sources], self.steady.guesses[self.sources, self.labels]
+        skills = self.steady.mean[self.sources]
+        guesses = self.steady.guesses.take(self.sources * self.n_classes + self.labels)
         if in_detail and len(skills):
             by_purchase = log_likelihoods(
                 self.purchases, *evidence, self.steady.guesses[self._purchase_sources, :, None]
@@ -130,9 +136,10 @@ class Panel:
             skills = self.purchase_skills[self.purchases]
             if self._has_colleagues.any():
                 belief = self.worker_belief()
-                skills = skills + self._has_colleagues * (belief.mean[self.workers] - steady_skills)
+                skills += self._has_colleagues * (belief.mean[self.workers] - steady_skills)
+                skills = np.clip(skills, SKILLS[0], SKILLS[-1])
                 guesses = np.where(self._has_colleagues, belief.guesses[self.workers, self.labels], guesses)
-        self._weigh(np.clip(skills, SKILLS[0], SKILLS[-1]), guesses)
+        self._weigh(skills, guesses)
 
     def worker_belief(self) -> Belief:
         prior = (self.steady.chances @ _WORKER_PRIOR)[self.worker_sources]
@@ -172,10 +179,8 @@ class Panel:
 
     def _weigh(self, skills: Floats, guesses: Floats) -> None:
         """Answers whose mistakes are alike count as fewer. A worthless answer dilutes no other."""
-        self.skills = skills
-        groups, strengths = 2 * self.positions + self.is_fixed, np.abs(skills)
-        colleagues = np.bincount(groups, strengths, 2 * self.n_items)[groups] - strengths
-        correlations = np.where(self.is_fixed, CORRELATION["fixed"], CORRELATION["crowd"])
+        self.skills, strengths = skills, np.abs(skills)
+        colleagues = np.bincount(self._kinds, strengths)[self._kinds] - strengths
         self.weights = weight_of(skills, guesses, self.n_classes) / (
-            1 + correlations * colleagues / np.maximum(strengths, 0.7)
+            1 + self._correlations * colleagues / np.maximum(strengths, 0.7)
         )

@@ -1,4 +1,8 @@
-"""Logistic regression on classes that are known only through the likelihood of some answers."""
+"""Logistic regression on classes that are known only through the likelihood of some answers.
+
+Arrays of items × classes are kept in Fortran order, in which NumPy's loops run along the items. In C order
+they would run along rows of two, several times slower.
+"""
 
 from __future__ import annotations
 
@@ -41,22 +45,28 @@ class Regression:
 
     def chances(self, features: Floats) -> Floats:
         """`features` is items × classes × features."""
-        chances = np.empty(features.shape[:2])
-        _chances(np.ascontiguousarray(features), self.coefficients, chances)
-        return chances
+        log_odds = np.empty(features.shape[:2], order="F")
+        _log_odds(np.asfortranarray(features).T, self.coefficients, log_odds.T)
+        return softmax(log_odds)
 
-    def improve(self, features: Floats, likelihoods: Floats, steps: int = 1) -> None:
-        """Steps toward the most probable coefficients. Their fixed number keeps the result reproducible."""
-        features, likelihoods = np.ascontiguousarray(features), np.ascontiguousarray(likelihoods)
-        precision = self.prior_sd**-2.0
-        slopes = np.empty((len(features), len(precision)))
+    def improve(self, features: Floats, likelihoods: Floats, steps: int, now: Floats | None = None) -> None:
+        """Steps toward the most probable coefficients. Their fixed number keeps the result reproducible.
+
+        `now` is `chances(features)`, where the caller has that.
+        """
+        features, likelihoods = np.asfortranarray(features), np.asfortranarray(likelihoods)
+        precision, rising = self.prior_sd**-2.0, slice(self.rising)
+        slopes, totals = np.empty((len(precision), len(features))), np.empty(len(features))
         for _ in range(steps):
-            gradient = precision * (self.prior_mean - self.coefficients)
-            _slopes(features, self.chances(features), likelihoods, slopes, gradient)
-            is_held = (np.arange(len(gradient)) < self.rising) & (self.coefficients <= 0) & (gradient < 0)
-            step = np.linalg.solve(slopes.T @ slopes + np.diag(precision + 1e12 * is_held), gradient)
+            before, now = self.chances(features) if now is None else np.asfortranarray(now), None
+            _slopes(features.T, before.T, likelihoods.T, totals, slopes)
+            gradient = precision * (self.prior_mean - self.coefficients) + slopes.sum(axis=1)
+            curvature = slopes @ slopes.T + np.diag(precision)
+            held = np.flatnonzero((self.coefficients[rising] <= 0) & (gradient[rising] < 0))
+            curvature[held, held] += 1e12
+            step = np.linalg.solve(curvature, gradient)
             self.coefficients += step / max(1, np.abs(step).max() / LONGEST_STEP)
-            np.maximum(self.coefficients[: self.rising], 0, out=self.coefficients[: self.rising])
+            np.maximum(self.coefficients[rising], 0, out=self.coefficients[rising])
 
 
 def fitting_sample(n_items: int) -> slice:
@@ -65,58 +75,67 @@ def fitting_sample(n_items: int) -> slice:
 
 
 def softmax(log_odds: Floats) -> Floats:
-    chances = np.array(log_odds, np.float64, order="C")
-    _softmax(chances)
+    chances, room = np.array(log_odds, np.float64, order="F"), np.empty(len(log_odds))
+    _less_highest(chances.T, room)
+    _over_total(np.exp(chances, out=chances).T, room)
     return chances
 
 
 def combined(chances: Floats, likelihoods: Floats) -> Floats:
     """Bayes's rule, row by row."""
-    products = chances * likelihoods
-    products /= np.einsum("ic->i", products)[:, None]
+    products = np.multiply(chances, likelihoods, order="F")
+    _over_total(products.T, np.empty(len(products)))
     return products
 
 
-@kernel
-def _softmax(values: Floats) -> None:
-    for item in range(len(values)):
-        highest, total = -np.inf, 0.0
-        for label in range(values.shape[1]):
-            highest = max(highest, values[item, label])
-        for label in range(values.shape[1]):
-            below = values[item, label] - highest
-            values[item, label] = np.exp(max(below, -200.0)) if below < 0 else 1.0
-            total += values[item, label]
-        for label in range(values.shape[1]):
-            values[item, label] /= total
+# The kernels take their arrays transposed, with the items last.
 
 
 @kernel
-def _chances(features: Floats, coefficients: Floats, chances: Floats) -> None:
-    n_classes, n_features = features.shape[1:]
-    for item in range(len(features)):
-        for label in range(n_classes):
-            log_odds = coefficients[n_features + label]
-            for feature in range(n_features):
-                log_odds += coefficients[feature] * features[item, label, feature]
-            chances[item, label] = log_odds
-    _softmax(chances)
+def _less_highest(values: Floats, highest: Floats) -> None:
+    highest[:] = -np.inf
+    for label in range(len(values)):
+        for item in range(len(highest)):
+            highest[item] = max(highest[item], values[label, item])
+    for label in range(len(values)):
+        for item in range(len(highest)):
+            values[label, item] = max(values[label, item] - highest[item], -200.0)
 
 
 @kernel
-def _slopes(features: Floats, before: Floats, likelihoods: Floats, slopes: Floats, totals: Floats) -> None:
-    """Of each item's log likelihood, by each coefficient. They are added to `totals` too."""
-    n_classes, n_features = features.shape[1:]
-    for item in range(len(features)):
-        total = 0.0
-        for label in range(n_classes):
-            total += before[item, label] * likelihoods[item, label]
+def _over_total(values: Floats, totals: Floats) -> None:
+    totals[:] = 0
+    for label in range(len(values)):
+        for item in range(len(totals)):
+            totals[item] += values[label, item]
+    for label in range(len(values)):
+        for item in range(len(totals)):
+            values[label, item] /= totals[item]
+
+
+@kernel
+def _log_odds(features: Floats, coefficients: Floats, log_odds: Floats) -> None:
+    n_features, n_classes, n_items = features.shape
+    for label in range(n_classes):
+        log_odds[label] = coefficients[n_features + label]
         for feature in range(n_features):
-            slopes[item, feature] = 0
-        for label in range(n_classes):
-            surprise = before[item, label] * (likelihoods[item, label] / total - 1)
-            slopes[item, n_features + label] = surprise
-            for feature in range(n_features):
-                slopes[item, feature] += surprise * features[item, label, feature]
-        for coefficient in range(len(totals)):
-            totals[coefficient] += slopes[item, coefficient]
+            coefficient = coefficients[feature]
+            for item in range(n_items):
+                log_odds[label, item] += coefficient * features[feature, label, item]
+
+
+@kernel
+def _slopes(features: Floats, before: Floats, likelihoods: Floats, totals: Floats, slopes: Floats) -> None:
+    """Of each item's log likelihood, by each coefficient."""
+    n_features, n_classes, n_items = features.shape
+    totals[:], slopes[:n_features] = 0, 0
+    for label in range(n_classes):
+        for item in range(n_items):
+            totals[item] += before[label, item] * likelihoods[label, item]
+    for label in range(n_classes):
+        surprises = slopes[n_features + label]
+        for item in range(n_items):
+            surprises[item] = before[label, item] * (likelihoods[label, item] / totals[item] - 1)
+        for feature in range(n_features):
+            for item in range(n_items):
+                slopes[feature, item] += surprises[item] * features[feature, label, item]

@@ -12,15 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from alp_gym.items import Floats, Rows
-from alp_gym.support.jit import kernel
+from alp_gym.support.jit import kernel, unsigned
 
 SKILLS = np.concatenate([np.linspace(-0.9, -0.15, 6), np.linspace(0, 0.9, 16), [0.95, 0.99]])
 KNOWS, LIES = np.maximum(SKILLS, 0), np.maximum(-SKILLS, 0)
+GUESSES = 1 - np.abs(SKILLS)
 SKILL_PRIOR = np.where(SKILLS < 0, 0.006, np.where(SKILLS == 0, 0.1, 0.025 + 0.045 * SKILLS))
 SKILL_PRIOR /= SKILL_PRIOR.sum()
+TINY = 1e-300
 WORTHLESS_BELOW = 0.2
 INVERTED_BELOW = -0.3
-ANSWERS_PER_LOGARITHM = 16
+# A product of so many chances stays above the smallest float, if each is above 2e-5.
+ANSWERS_PER_LOGARITHM = 64
 
 
 class Belief(NamedTuple):
@@ -60,18 +63,18 @@ def steady_belief(
     """
     n_groups, n_classes = usual_guesses.shape
     said, expected = np.zeros((2, n_groups, n_classes))
-    _count(groups, labels, others, said, expected)
+    _count(groups, labels, others.T, said, expected)
     wrong = (said.sum(axis=1, keepdims=True) - expected) / (n_classes - 1)
     left = said[:, :, None] - expected[:, :, None] * KNOWS - wrong[:, :, None] * LIES
     pseudo = prior_guesses * usual_guesses[:, :, None]
     counts = np.maximum(left, 0) + pseudo
     totals = counts.sum(axis=1, keepdims=True)
     # An answer must not count as evidence for the liking that explains it.
-    own = np.minimum(1 - np.abs(SKILLS), counts - pseudo)
+    own = np.minimum(GUESSES, counts - pseudo)
     chances = normalised(log_likelihoods(groups, labels, others, (counts - own) / (totals - own)), prior)
     oddness = np.sum(pseudo * np.log(usual_guesses[:, :, None] * totals / counts), axis=1)
     chances = normalised(-np.minimum(oddness, most_oddness), chances)
-    guessing = chances * (1 - np.abs(SKILLS))
+    guessing = chances * GUESSES
     guessing /= guessing.sum(axis=1, keepdims=True)
     return Belief(chances, np.einsum("gcs,gs->gc", counts / totals, guessing))
 
@@ -100,9 +103,9 @@ def changing_belief(
 def log_likelihoods(groups: Rows, labels: Rows, others: Floats, guesses: Floats) -> Floats:
     """Groups × skills. `guesses` is groups × classes × skills."""
     totals, products = np.zeros((len(guesses), len(SKILLS))), np.ones((len(guesses), len(SKILLS)))
-    guessed = guesses * (1 - np.abs(SKILLS))
-    _multiply(groups, labels, others, guessed, np.zeros(len(guesses), np.int64), products, totals)
-    return totals + np.log(products)
+    guessed = guesses * GUESSES
+    _multiply(groups, labels, others.T, guessed, np.zeros(len(guesses), np.int64), products, totals)
+    return totals + np.log(products + TINY)
 
 
 def normalised(log_chances: Floats, prior: Floats | float = 1.0) -> Floats:
@@ -116,43 +119,50 @@ def weight_of(skill: Floats, guess: Floats, n_classes: int) -> Floats:
     return np.log((guessed + np.maximum(skill, 0)) / (guessed + np.maximum(-skill, 0) / (n_classes - 1)))
 
 
+# These kernels take `probabilities` and `others` transposed, with the classes first.
+
+
 @kernel
-def without_each(positions: Rows, labels: Rows, odds: Floats, probabilities: Floats, others: Floats) -> None:
-    """Fills `others` with each answer's item's probabilities, less the `odds` that the answer added."""
+def without_each(
+    positions: Rows, labels: Rows, undoing: Floats, probabilities: Floats, others: Floats
+) -> None:
+    """Fills `others` with each answer's item's probabilities, once its own class's is times `undoing`."""
     for answer, position in enumerate(positions):
-        total = 0.0
-        for label in range(others.shape[1]):
-            others[answer, label] = probabilities[position, label] / (
-                odds[answer] if label == labels[answer] else 1.0
-            )
-            total += others[answer, label]
-        for label in range(others.shape[1]):
-            others[answer, label] /= total
+        own, total = labels[answer], 0.0
+        for label in range(len(others)):
+            others[label, answer] = probabilities[label, position]
+        others[own, answer] *= undoing[answer]
+        for label in range(len(others)):
+            total += others[label, answer]
+        for label in range(len(others)):
+            others[label, answer] *= 1 / total
 
 
 @kernel
 def _count(groups: Rows, labels: Rows, others: Floats, said: Floats, expected: Floats) -> None:
     for answer, group in enumerate(groups):
         said[group, labels[answer]] += 1
-        for label in range(others.shape[1]):
-            expected[group, label] += others[answer, label]
+        for label in range(len(others)):
+            expected[group, label] += others[label, answer]
 
 
 @kernel
 def _multiply(
     groups: Rows, labels: Rows, others: Floats, guessed: Floats, seen: Rows, products: Floats, totals: Floats
 ) -> None:
-    for answer, group in enumerate(groups):
-        right = others[answer, labels[answer]]
-        wrong = (1 - right) / (others.shape[1] - 1)
-        product, guess = products[group], guessed[group, labels[answer]]
-        for skill in range(len(product)):
-            product[skill] *= KNOWS[skill] * right + LIES[skill] * wrong + guess[skill]
+    for answer in range(len(groups)):
+        group, label = unsigned(groups[answer]), unsigned(labels[answer])
+        right = others[label, answer]
+        wrong = (1 - right) / (len(others) - 1)
+        for skill in range(len(SKILLS)):
+            products[group, skill] *= (
+                KNOWS[skill] * right + LIES[skill] * wrong + guessed[group, label, skill]
+            )
         seen[group] += 1
         if seen[group] % ANSWERS_PER_LOGARITHM == 0:
-            for skill in range(len(product)):
-                totals[group, skill] += np.log(product[skill])
-                product[skill] = 1
+            for skill in range(len(SKILLS)):
+                totals[group, skill] += np.log(products[group, skill] + TINY)
+                products[group, skill] = 1
 
 
 @kernel

@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.buyer.fusion.base import count_votes
-from alp_gym.buyer.fusion.stacked.hints import agreement, agreements, class_means, hedged
-from alp_gym.buyer.fusion.stacked.panel import FIRST_SKILL, LEAST_TO_INVERT, Panel
+from alp_gym.buyer.fusion.stacked.hints import agreement, agreements, class_means, hedged, rows_of
+from alp_gym.buyer.fusion.stacked.panel import LEAST_TO_INVERT, Panel
 from alp_gym.buyer.fusion.stacked.regression import Regression, combined, fitting_sample, softmax
 from alp_gym.buyer.fusion.stacked.skill import INVERTED_BELOW
 from alp_gym.items import Floats, Rows
 
-TURNS_BY_SOURCE = 4
-TURNS_IN_DETAIL = 2
+FIRST_SKILL = 0.7
+# The judge's steps in each turn. Only the last turn tells purchases and workers apart.
+# More turns give no fewer errors.
+STEPS_BY_TURN = (4, 2, 2)
 PLAIN_Z = 2
 LEAST_MONOTONOUS = 10
 MONOTONY = 30
@@ -34,7 +36,7 @@ def weigh(panel: Panel, hint: Floats, all_labels: Rows) -> Floats:
     heard_counts = all_said - said[~is_heard].sum(axis=0)
 
     first_skills = np.full(panel.n_sources, FIRST_SKILL)
-    following = agreements(panel.sources, panel.labels, hint[panel.positions], panel.n_sources)
+    following = agreements(panel.sources, panel.labels, rows_of(hint, panel.positions), panel.n_sources)
     if following.max(initial=0) > PLAIN_Z and _is_swapped(panel, following, hint):
         hint, first_skills = -hint, FIRST_SKILL * np.tanh(-following / 2)
     prior = _take_turns(panel, hint, first_skills * is_heard, heard_counts)
@@ -55,15 +57,17 @@ def _take_turns(panel: Panel, hint: Floats, first_skills: Floats, said_counts: R
     slope_sd = SLOPE_SD * min(1, np.sqrt(n_items / ITEMS_TO_FREE_SLOPE))
     calibration = Regression.starting_at([0.0], [slope_sd], shares - shares.mean(), INTERCEPT_SD, rising=1)
     mix = said_counts / said_counts.sum()
-    for turn in range(TURNS_BY_SOURCE + TURNS_IN_DETAIL):
+    chances = calibration.chances(features)
+    for turn, steps in enumerate(STEPS_BY_TURN, 1):
         answered = panel.settle(softmax(panel.log_odds()))
         signal = np.sum(panel.chances_known()) ** 2 / n_items * 2 * (1 - mix @ mix) / (n_classes - 1)
         calibration.prior_mean[0] = FULL_SLOPE * np.sqrt(signal / (signal + HALF_SIGNAL))
-        calibration.improve(features[sample], answered[sample], 2 if turn else 5)
-        prior = hedged(calibration.chances(features))
+        calibration.improve(features[sample], answered[sample], steps, chances[sample])
+        chances = calibration.chances(features)
+        prior = hedged(chances)
         mix = class_means(prior)
         panel.compare(combined(prior, answered))
-        panel.learn(in_detail=turn >= TURNS_BY_SOURCE)
+        panel.learn(in_detail=turn == len(STEPS_BY_TURN))
     return prior
 
 
