@@ -11,6 +11,7 @@ from alp_gym.buyer.requester import Requester
 
 # Checks begin at this share of the budget, and later for a crowd the dearer it is.
 FIRST_SHARE, DELAY_FOR_DEAREST = 0.03, 0.3
+PRICES_BEFORE_CHECKS = 20
 MOST_SHARE_OF_SPEND = 0.2
 MOST_PER_ROOT_OF_ANSWERS = 5
 ANSWERS_TO_JUDGE = 40
@@ -41,6 +42,8 @@ def due_checker(requester: Requester, worth: Worth, source: int, others: Iterabl
         return None
     # Checks tell most when one source makes them all.
     checker = max(able, key=lambda other: (worth.trusted[other], answers[other], -prices[other]))
+    if not panel.source_is_fixed[source] and requester.spent < PRICES_BEFORE_CHECKS * prices[checker]:
+        return None
     paid = requester.ledger.spent_by_source(requester.n_levels)[is_dearer].sum()
     is_short = answers[checker] < MOST_PER_ROOT_OF_ANSWERS * np.sqrt(answers[source])
     return checker if is_short and paid < MOST_SHARE_OF_SPEND * requester.spent_nanos else None

@@ -34,7 +34,7 @@ FIXED_ANSWERS = (0.7, 0.3)
 CROWD_ANSWERS = (1.0, 0.3)
 JUDGE_WHERE_FIXED_ANSWERED = (-0.4, 0.3)
 ONE_SOURCE = (0.0, 0.3)
-INTERCEPT_SD = 0.9
+INTERCEPT_SD = 0.6
 
 
 class Stacked(NamedTuple):
@@ -54,7 +54,11 @@ def candidates(panel: Panel, spent: Floats) -> dict[int, bool]:
     skills = panel.steady.mean * (counts >= LEAST_ANCHORED)
     credible = (skills >= CREDIBLE_SHARE_OF_BEST * skills.max()) & (skills > CREDIBLE_SKILL)
     dearer = (counts >= LEAST_ANCHORED) & (ranks > ranks[counts.argmax()]) & (skills > INVERTED_BELOW)
-    choices = dearer, dearer & credible, credible & (ranks > ranks[counts > 0].min())
+    # One language model is no check on another, since they share their mistakes.
+    can_check = ~panel.source_is_fixed | (ranks == ranks.max())
+    choices = [
+        can_check & each for each in (dearer, dearer & credible, credible & (ranks > ranks[counts > 0].min()))
+    ]
     found = [int(np.argmax(each * (spent + 1))) for each in choices if each.any()]
     return {source: bool(credible[source]) for source in found}
 
@@ -97,7 +101,7 @@ def stack(panel: Panel, anchor: int | None, prior: Floats, anchors_hint: Floats)
         prior = hedged(softmax(by_judges + intercepts))
         probabilities = panel.compare(combined(prior, softmax(panel.log_odds())))
         rest_said = panel.log_odds(rest)
-        if is_source:
+        if anchor is not None:
             panel.learn(in_detail=True)
     return Stacked(probabilities, combined(prior, softmax(rest_said)), prior, of_anchors)
 

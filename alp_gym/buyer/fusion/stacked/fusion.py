@@ -10,9 +10,10 @@ import numpy as np
 from alp_gym.buyer.fusion.base import Fused, Fusion, is_trusted
 from alp_gym.buyer.fusion.judge import Judge, PreparedPool
 from alp_gym.buyer.fusion.stacked.anchoring import TRUSTED, candidates, stack
-from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint, rows_of
+from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint, class_means, rows_of
 from alp_gym.buyer.fusion.stacked.panel import Panel
 from alp_gym.buyer.fusion.stacked.reading import Reading, stated
+from alp_gym.buyer.fusion.stacked.regression import combined
 from alp_gym.buyer.fusion.stacked.weighing import PLAIN_Z, weigh
 from alp_gym.buyer.ledger import Ledger
 from alp_gym.buyer.terms import Terms
@@ -21,6 +22,10 @@ from alp_gym.learners.base import Learner
 
 # The weights of the anchor's judge at which suspicion begins, and at which it is complete.
 SUSPICIOUS_WEIGHTS = (0.4, 1.0)
+# The model learns from sharpened odds, and the mix of classes is partly taken out so that a rare one survives.
+LESSON_POWER, MIX_POWER = 3, 1.5
+# A model learns the mistakes of a fixed source, so its answers teach less than their accuracy suggests.
+FIXED_TEACHING = 0.2
 
 
 class StackedFusion(Fusion):
@@ -55,9 +60,9 @@ class StackedFusion(Fusion):
         )
         probabilities, unanchored, by_features, weight = stack(panel, anchor, prior, anchors_hint)
 
-        best_answer = max(np.abs(panel.skills).max(initial=0), len(panel.settled) > 0, 1e-9)
-        weights = np.minimum(panel.chances_known() / best_answer, 1)
-        fused = Fused(probabilities.argmax(axis=1).astype(np.uint8), probabilities, weights)
+        fused = Fused(
+            probabilities.argmax(axis=1).astype(np.uint8), _lessons(panel, probabilities), _weights(panel)
+        )
         suspicion = float(np.interp(weight, SUSPICIOUS_WEIGHTS, (0, 1)))
         return Reading(
             panel,
@@ -85,3 +90,15 @@ class StackedFusion(Fusion):
             if agreement(panel.labels[own][first], hint[positions]) > PLAIN_Z:
                 return source, scores, hint
         return None
+
+
+def _lessons(panel: Panel, probabilities: Floats) -> Floats:
+    """The soft labels. To a learner, the doubt in the probabilities themselves is only more noise."""
+    favours = (class_means(probabilities) + 1e-3) ** -MIX_POWER
+    return panel.settle(combined(probabilities**LESSON_POWER, favours))
+
+
+def _weights(panel: Panel) -> Floats:
+    teaching = np.abs(panel.skills) * np.where(panel.is_fixed, FIXED_TEACHING, 1)
+    best_answer = max(teaching.max(initial=0), len(panel.settled) > 0, 1e-9)
+    return np.minimum(panel.chances_known(teaching) / best_answer, 1)

@@ -104,9 +104,9 @@ class Panel:
         probabilities[self.settled] = self.truths
         return probabilities
 
-    def chances_known(self) -> Floats:
+    def chances_known(self, skills: Floats) -> Floats:
         """For each item, the chance that one of its answers was no guess."""
-        unknown = np.exp(np.bincount(self.positions, np.log1p(-np.abs(self.skills)), self.n_items))
+        unknown = np.exp(np.bincount(self.positions, np.log1p(-np.abs(skills)), self.n_items))
         return np.where(self.is_settled, 1, 1 - unknown)
 
     def compare(self, probabilities: Floats) -> Floats:

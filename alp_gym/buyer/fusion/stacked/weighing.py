@@ -16,15 +16,16 @@ FIRST_SKILL = 0.7
 # The judge's steps in each turn. Only the last turn tells purchases and workers apart.
 # More turns give no fewer errors.
 STEPS_BY_TURN = (4, 2, 2)
+GUESSED_SHARE_OF_RAREST = 0.3
 PLAIN_Z = 2
 LEAST_MONOTONOUS = 10
 MONOTONY = 30
 # The judge's weight that is expected of many good labels, and the signal that earns 71% of it.
 FULL_SLOPE = 2.0
-HALF_SIGNAL = 40
+HALF_SIGNAL = 80
 SLOPE_SD = 0.4
 ITEMS_TO_FREE_SLOPE = 100
-INTERCEPT_SD = 1.4
+INTERCEPT_SD = 0.6
 
 
 def weigh(panel: Panel, hint: Floats, all_labels: Rows) -> Floats:
@@ -35,7 +36,9 @@ def weigh(panel: Panel, hint: Floats, all_labels: Rows) -> Floats:
     is_heard |= not said[is_heard].any() and not len(panel.settled)
     heard_counts = all_said - said[~is_heard].sum(axis=0)
 
-    first_skills = np.full(panel.n_sources, FIRST_SKILL)
+    # If guesses could explain all of a rare class's answers, the class would be taken not to exist.
+    rarest = (heard_counts.min() + 1) / (heard_counts.mean() + 1)
+    first_skills = np.full(panel.n_sources, max(FIRST_SKILL, 1 - GUESSED_SHARE_OF_RAREST * rarest))
     following = agreements(panel.sources, panel.labels, rows_of(hint, panel.positions), panel.n_sources)
     if following.max(initial=0) > PLAIN_Z and _is_swapped(panel, following, hint):
         hint, first_skills = -hint, FIRST_SKILL * np.tanh(-following / 2)
@@ -60,7 +63,9 @@ def _take_turns(panel: Panel, hint: Floats, first_skills: Floats, said_counts: R
     chances = calibration.chances(features)
     for turn, steps in enumerate(STEPS_BY_TURN, 1):
         answered = panel.settle(softmax(panel.log_odds()))
-        signal = np.sum(panel.chances_known()) ** 2 / n_items * 2 * (1 - mix @ mix) / (n_classes - 1)
+        signal = (
+            np.sum(panel.chances_known(panel.skills)) ** 2 / n_items * 2 * (1 - mix @ mix) / (n_classes - 1)
+        )
         calibration.prior_mean[0] = FULL_SLOPE * np.sqrt(signal / (signal + HALF_SIGNAL))
         calibration.improve(features[sample], answered[sample], steps, chances[sample])
         chances = calibration.chances(features)
