@@ -11,6 +11,7 @@ from alp_gym.buyer.requester import Requester
 
 # Checks begin at this share of the budget, and later for a crowd the dearer it is.
 FIRST_SHARE, DELAY_FOR_DEAREST = 0.03, 0.3
+# A crowd's also wait until the spend would have bought this many, since its first labels gain more.
 PRICES_BEFORE_CHECKS = 20
 MOST_SHARE_OF_SPEND = 0.2
 MOST_PER_ROOT_OF_ANSWERS = 5

@@ -22,8 +22,9 @@ NEARLY_FREE_SHARE = 0.0005
 FREE_PRICE_SHARE = 1e-7
 
 OPENING_LABELS_PER_CLASS = 6
-LEAST_RANDOM_SHARE, LABELS_TO_HALF_RANDOM = 0.1, 100
-LUCK = 0.45
+# The labels are counted as if every class had as few as the rarest.
+LEAST_RANDOM_SHARE, LABELS_TO_HALF_RANDOM = 0.1, 45
+LUCK = 0.25
 # The share of a purchase that goes to labeled items at random, where one source is compared with another.
 TRUSTED_OVERLAP, OVERLAP_PER_SD, CHECKERS_OVERLAP = 0.1, 0.15, 0.6
 CONTESTED_BELOW, MOST_CONTESTED = 0.3, 0.5
@@ -40,7 +41,7 @@ class Offer(NamedTuple):
 class AlpSelect(SourcingAgent):
     """Each option turns one part off, to show what that part is worth."""
 
-    version = 1
+    version = 2
     fusion = "alp"
 
     def __init__(
@@ -119,13 +120,15 @@ class AlpSelect(SourcingAgent):
         unlabeled, luck = requester.is_unlabeled(), rng.gumbel(size=len(requester.items))
         # Checks fall evenly on the classes, or a rare one would go unchecked.
         rarity, labels = np.zeros(len(luck)), requester.labels
-        rarity[requester.rows] = -np.log(np.bincount(labels)[labels] + 0.01 * len(labels))
-        random_share = max(LEAST_RANDOM_SHARE, LABELS_TO_HALF_RANDOM / (LABELS_TO_HALF_RANDOM + len(labels)))
+        counts = np.bincount(labels, minlength=requester.n_classes)
+        rarity[requester.rows] = -np.log(counts[labels] + 0.01 * len(labels))
+        even_labels = min(len(labels), requester.n_classes * max(counts.min(), 0.01 * len(labels)))
+        random_share = max(LEAST_RANDOM_SHARE, LABELS_TO_HALF_RANDOM / (LABELS_TO_HALF_RANDOM + even_labels))
         if len(labels) < OPENING_LABELS_PER_CLASS * requester.n_classes or not self.choose_items:
             random_share = 1
         worths = np.log(worth.of(source) + 1e-30) * self.choose_items + LUCK * luck
         parts = (
-            (MOST_CONTESTED * is_check, luck, _contested(requester, source)),
+            *([(MOST_CONTESTED, luck, _contested(requester, source))] if is_check else []),
             (overlap * self.second_opinions, luck + rarity, requester.open_to(source) & ~unlabeled),
             # The pool is shuffled, so its next items are random ones.
             (random_share, np.zeros(len(luck)), offer.eligible & unlabeled),

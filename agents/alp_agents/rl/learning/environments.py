@@ -9,8 +9,8 @@ import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
 from alp_agents.rl.evidence import MoreEvidence
+from alp_agents.rl.learning.circumstances import DescribeGain
 from alp_agents.rl.learning.defaults import REWARD_SCALES
-from alp_agents.rl.learning.expected_gain import DescribeGain
 from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.regret import RegretReward
 from alp_gym.observation import Observation

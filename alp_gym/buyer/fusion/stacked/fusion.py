@@ -22,7 +22,7 @@ from alp_gym.learners.base import Learner
 
 # The weights of the anchor's judge at which suspicion begins, and at which it is complete.
 SUSPICIOUS_WEIGHTS = (0.4, 1.0)
-# The model learns from sharpened odds, and the mix of classes is partly taken out so that a rare one survives.
+# The model learns from sharpened odds. The mix of classes is partly taken out, so that a rare one survives.
 LESSON_POWER, MIX_POWER = 3, 1.5
 # A model learns the mistakes of a fixed source, so its answers teach less than their accuracy suggests.
 FIXED_TEACHING = 0.2

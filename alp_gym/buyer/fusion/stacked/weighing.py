@@ -22,7 +22,7 @@ LEAST_MONOTONOUS = 10
 MONOTONY = 30
 # The judge's weight that is expected of many good labels, and the signal that earns 71% of it.
 FULL_SLOPE = 2.0
-HALF_SIGNAL = 80
+HALF_SIGNAL = 40
 SLOPE_SD = 0.4
 ITEMS_TO_FREE_SLOPE = 100
 INTERCEPT_SD = 0.6
