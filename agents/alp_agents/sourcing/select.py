@@ -23,10 +23,10 @@ FREE_PRICE_SHARE = 1e-7
 
 OPENING_LABELS_PER_CLASS = 6
 # The labels are counted as if every class had as few as the rarest.
-LEAST_RANDOM_SHARE, LABELS_TO_HALF_RANDOM = 0.1, 45
+LEAST_RANDOM_SHARE, LABELS_TO_HALF_RANDOM = 0.05, 45
 LUCK = 0.25
 # The share of a purchase that goes to labeled items at random, where one source is compared with another.
-TRUSTED_OVERLAP, OVERLAP_PER_SD, CHECKERS_OVERLAP = 0.1, 0.15, 0.6
+TRUSTED_OVERLAP, OVERLAP_PER_SD, CHECKERS_OVERLAP = 0.05, 0.15, 0.6
 CONTESTED_BELOW, MOST_CONTESTED = 0.3, 0.5
 
 

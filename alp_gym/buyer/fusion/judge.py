@@ -14,7 +14,8 @@ from alp_gym.items import Floats, Items
 from alp_gym.learners.base import Learner
 from alp_gym.support.metrics import as_probabilities
 
-GROWTH_TO_REFIT = 1.1
+# A large judge is dear to fit, and changes little.
+EARLY_GROWTH, LATE_GROWTH, LATE_FROM = 1.1, 1.35, 600
 
 
 class PreparedPool:
@@ -31,7 +32,7 @@ class PreparedPool:
 
 
 class Judge:
-    """Learns from the plain vote. To save time it is refitted only when its answers have grown by a tenth.
+    """Learns from the plain vote. To save time it is refitted only when its answers have grown enough.
 
     Those moments follow from the ledger, so its scores do not depend on when it was asked before.
     """
@@ -58,6 +59,6 @@ class Judge:
 def _at_last_refit(purchases: NDArray[np.int64]) -> int:
     count = 0
     for end in np.cumsum(np.bincount(purchases + 1)).tolist():
-        if end >= GROWTH_TO_REFIT * count:
+        if end >= count * (EARLY_GROWTH if count < LATE_FROM else LATE_GROWTH):
             count = end
     return count

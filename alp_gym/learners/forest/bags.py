@@ -45,11 +45,11 @@ def draw(
     """Draws the rows at these positions anew. `scratch` is 4 × trees."""
     high, low, counts, classes = scratch[0], scratch[1], scratch[2], scratch[3]
     for position in positions:
+        # Names 0 and 1 belong to the root's children.
+        name, label = rows[position] + 2, 0 if len(soft_labels) else labels[position]
         for tree in range(len(tree_keys)):
-            # Names 0 and 1 belong to the root's children.
-            key = derive(tree_keys[tree], rows[position] + 2)
-            high[tree], low[tree], counts[tree] = top_bits(key), key, 0
-            classes[tree] = 0 if len(soft_labels) else labels[position]
+            key = derive(tree_keys[tree], name)
+            high[tree], low[tree], counts[tree], classes[tree] = top_bits(key), key, 0, label
         chance, total = math.exp(-weights[position]), 0.0
         for count in range(MAX_COUNT):
             total += chance

@@ -32,10 +32,10 @@ def test_each_reward_is_the_gain_times_a_known_factor(small, env_id, reward):
 
 
 def test_model_finds_a_known_expectation_under_far_more_noise():
-    rng, model = np.random.default_rng(0), GainModel(4)
+    rng, model = np.random.default_rng(0), GainModel(4, 1)
     circumstances, usual = rng.normal(size=(20_000, 4)), rng.uniform(0.5, 1, 20_000)
     expected = 0.1 * usual * (np.tanh(circumstances[:, 0]) + 0.3 * circumstances[:, 1] * circumstances[:, 2])
-    basis = model.basis(circumstances, usual)
+    basis = model.basis(circumstances, usual[:, None])
     model.learn(basis, expected + rng.normal(0, 0.3, 20_000), np.ones(20_000))
     assert np.corrcoef(basis @ model.weights, expected)[0, 1] > 0.93
     assert np.polyfit(basis @ model.weights, expected, 1)[0] == pytest.approx(1, abs=0.1)
