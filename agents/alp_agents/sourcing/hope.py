@@ -51,5 +51,6 @@ def _checked(reading: Reading, skills: Floats) -> Floats:
 def _blame(reading: Reading) -> Floats:
     """While the judge cannot predict the answers, those who gave them may all be guessing."""
     panel = reading.panel
-    blame = np.interp(auc(panel.labels, reading.judged[panel.positions]), CLUELESS_AUCS, (MOST_BLAME, 0))
+    predicted = auc(panel.labels.astype(np.uint8), reading.judged[panel.positions])
+    blame = np.interp(predicted, CLUELESS_AUCS, (MOST_BLAME, 0))
     return np.asarray(blame * panel.answer_counts / (panel.answer_counts + ANSWERS_TO_BLAME))

@@ -106,15 +106,15 @@ class _Lessons:
         ]
         return np.array([*(6 * (np.append(purities, now_purities) - 0.8)), *_sizes(true)]), np.array(changes)
 
-    def _taught(self) -> tuple[Floats, Floats, Floats, float]:
+    def _taught(self) -> tuple[Any, ...]:
         """By class, the weight that is right, true and said. And right less wrong where the model missed."""
         fused, rows, n_classes = self._requester.fused(), self._requester.rows, self._requester.n_classes
         weights = np.ones(len(rows)) if fused.weights is None else fused.weights
         lessons = np.eye(n_classes)[fused.labels] if fused.soft_labels is None else fused.soft_labels
         truth = self._truth[rows]
         right = weights * lessons[np.arange(len(rows)), truth]
-        by_class = (np.bincount(truth, each, n_classes) for each in (right, weights))
-        return next(by_class), next(by_class), weights @ lessons, (2 * right - weights) @ self._misses[rows]
+        right_by_class, true = (np.bincount(truth, each, n_classes) for each in (right, weights))
+        return right_by_class, true, weights @ lessons, (2 * right - weights) @ self._misses[rows]
 
 
 def _sizes(counts: Any) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alp_gym.buyer.fusion.stacked.hints import centred_logs, hedged, rows_of
 from alp_gym.buyer.fusion.stacked.panel import Panel
@@ -44,11 +45,11 @@ class Stacked(NamedTuple):
     anchors_judge_weight: float
 
 
-def candidates(panel: Panel, spent: Floats) -> dict[int, bool]:
+def candidates(panel: Panel, spent: Floats, is_heard: NDArray[np.bool_]) -> dict[int, bool]:
     """Those who could be the anchor, best first, and whether the first stage found each credible."""
     if len(panel.settled) >= LEAST_ANCHORED:
         return {TRUSTED: True} if len(panel.labels) else {}
-    counts, ranks = np.bincount(panel.sources, minlength=panel.n_sources), panel.source_ranks
+    counts, ranks = np.bincount(panel.sources, minlength=panel.n_sources) * is_heard, panel.source_ranks
     if np.count_nonzero(counts) < 2:
         return {}
     skills = panel.steady.mean * (counts >= LEAST_ANCHORED)

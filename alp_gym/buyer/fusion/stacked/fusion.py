@@ -6,15 +6,16 @@ from collections import defaultdict
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alp_gym.buyer.fusion.base import Fused, Fusion, is_trusted
 from alp_gym.buyer.fusion.judge import Judge, PreparedPool
 from alp_gym.buyer.fusion.stacked.anchoring import TRUSTED, candidates, stack
-from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint, class_means, rows_of
+from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint, rows_of
 from alp_gym.buyer.fusion.stacked.panel import Panel
 from alp_gym.buyer.fusion.stacked.reading import Reading, stated
 from alp_gym.buyer.fusion.stacked.regression import combined
-from alp_gym.buyer.fusion.stacked.weighing import PLAIN_Z, weigh
+from alp_gym.buyer.fusion.stacked.weighing import PLAIN_Z, heard_sources, weigh
 from alp_gym.buyer.ledger import Ledger
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
@@ -48,20 +49,21 @@ class StackedFusion(Fusion):
         return self._last[1]
 
     def _read(self, ledger: Ledger) -> Reading:
-        panel, pool_judged = Panel(ledger, self._terms), self._judge.scores(ledger)
+        panel = Panel(ledger, self._terms)
+        is_heard = heard_sources(panel, ledger.labels)
+        heard = np.append(is_heard, True)[ledger.sources]
+        pool_judged = self._judge.scores(ledger, heard)
         judged = rows_of(pool_judged, ledger.rows)
         if not len(judged):
             return Reading(panel, judged, judged, judged, judged, pool_judged, Fused(np.empty(0, np.uint8)))
-        prior = weigh(panel, as_hint(judged), ledger.labels)
-        anchor, anchor_judged, anchors_hint = self._anchor(panel, ledger) or (
-            None,
-            None,
-            np.zeros_like(prior),
-        )
+        prior = weigh(panel, as_hint(judged), is_heard, ledger.labels[heard])
+        found = self._anchor(panel, ledger, is_heard)
+        anchor, anchor_judged, anchors_hint = found or (None, None, np.zeros_like(prior))
         probabilities, unanchored, by_features, weight = stack(panel, anchor, prior, anchors_hint)
 
+        weights = _weights(panel)
         fused = Fused(
-            probabilities.argmax(axis=1).astype(np.uint8), _lessons(panel, probabilities), _weights(panel)
+            probabilities.argmax(axis=1).astype(np.uint8), _lessons(panel, probabilities, weights), weights
         )
         suspicion = float(np.interp(weight, SUSPICIOUS_WEIGHTS, (0, 1)))
         return Reading(
@@ -77,9 +79,12 @@ class StackedFusion(Fusion):
             suspicion,
         )
 
-    def _anchor(self, panel: Panel, ledger: Ledger) -> tuple[int, Floats, Floats] | None:
+    def _anchor(
+        self, panel: Panel, ledger: Ledger, is_heard: NDArray[np.bool_]
+    ) -> tuple[int, Floats, Floats] | None:
         """With its own judge's scores and hint. One that the others contradict has to agree with that."""
-        for source, is_credible in candidates(panel, ledger.spent_by_source(panel.n_sources)).items():
+        spent = ledger.spent_by_source(panel.n_sources)
+        for source, is_credible in candidates(panel, spent, is_heard).items():
             heard = is_trusted(ledger, self._terms) if source == TRUSTED else ledger.sources == source
             scores = self._anchors_judges[source].scores(ledger, heard)
             hint, own = as_hint(rows_of(scores, ledger.rows)), panel.sources == source
@@ -92,9 +97,9 @@ class StackedFusion(Fusion):
         return None
 
 
-def _lessons(panel: Panel, probabilities: Floats) -> Floats:
+def _lessons(panel: Panel, probabilities: Floats, weights: Floats) -> Floats:
     """The soft labels. To a learner, the doubt in the probabilities themselves is only more noise."""
-    favours = (class_means(probabilities) + 1e-3) ** -MIX_POWER
+    favours = (weights @ probabilities / max(weights.sum(), 1e-9) + 1e-3) ** -MIX_POWER
     return panel.settle(combined(probabilities**LESSON_POWER, favours))
 
 

@@ -28,14 +28,16 @@ ITEMS_TO_FREE_SLOPE = 100
 INTERCEPT_SD = 0.6
 
 
-def weigh(panel: Panel, hint: Floats, all_labels: Rows) -> Floats:
-    """Fits the panel's skills, and gives the judge's chances for each item."""
+def heard_sources(panel: Panel, all_labels: Rows) -> NDArray[np.bool_]:
+    """Those that the judge learns from, and that are believed at first."""
     said = count_votes(panel.sources, panel.labels, panel.n_sources, panel.n_classes)
-    all_said = np.bincount(all_labels, minlength=panel.n_classes)
-    is_heard = ~_is_monotonous(said, all_said)
-    is_heard |= not said[is_heard].any() and not len(panel.settled)
-    heard_counts = all_said - said[~is_heard].sum(axis=0)
+    is_heard = ~_is_monotonous(said, np.bincount(all_labels, minlength=panel.n_classes))
+    return is_heard | (not said[is_heard].any() and not len(panel.settled))
 
+
+def weigh(panel: Panel, hint: Floats, is_heard: NDArray[np.bool_], heard_labels: Rows) -> Floats:
+    """Fits the panel's skills, and gives the judge's chances for each item."""
+    heard_counts = np.bincount(heard_labels, minlength=panel.n_classes)
     # If guesses could explain all of a rare class's answers, the class would be taken not to exist.
     rarest = (heard_counts.min() + 1) / (heard_counts.mean() + 1)
     first_skills = np.full(panel.n_sources, max(FIRST_SKILL, 1 - GUESSED_SHARE_OF_RAREST * rarest))
@@ -45,7 +47,7 @@ def weigh(panel: Panel, hint: Floats, all_labels: Rows) -> Floats:
     prior = _take_turns(panel, hint, first_skills * is_heard, heard_counts)
     if panel.steady.mean.min() < INVERTED_BELOW:
         # Two classes swapped, with every skill's sign, fit just as well. So the sources vote once more.
-        counts = said.sum(axis=1)
+        counts = np.bincount(panel.sources, minlength=panel.n_sources)
         if _is_swapped(panel, panel.steady.mean * np.sqrt(counts) * (counts >= LEAST_TO_INVERT / 2), hint):
             prior = _take_turns(panel, -hint, -panel.steady.mean, heard_counts)
     return prior
@@ -61,10 +63,11 @@ def _take_turns(panel: Panel, hint: Floats, first_skills: Floats, said_counts: R
     calibration = Regression.starting_at([0.0], [slope_sd], shares - shares.mean(), INTERCEPT_SD, rising=1)
     mix = said_counts / said_counts.sum()
     chances = calibration.chances(features)
+    n_heard = min(n_items, said_counts.sum())
     for turn, steps in enumerate(STEPS_BY_TURN, 1):
         answered = panel.settle(softmax(panel.log_odds()))
         signal = (
-            np.sum(panel.chances_known(panel.skills)) ** 2 / n_items * 2 * (1 - mix @ mix) / (n_classes - 1)
+            np.sum(panel.chances_known(panel.skills)) ** 2 / n_heard * 2 * (1 - mix @ mix) / (n_classes - 1)
         )
         calibration.prior_mean[0] = FULL_SLOPE * np.sqrt(signal / (signal + HALF_SIGNAL))
         calibration.improve(features[sample], answered[sample], steps, chances[sample])
