@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from alp_agents.campaign.reporting.calibration import decide
-from alp_agents.campaign.reporting.model import LEAST_WEIGHT, FinalModel
+from alp_agents.campaign.reporting.model import FinalModel
 from alp_agents.campaign.storage.database import Database
 from alp_agents.campaign.storage.pool import load_ids, pool_in_parts
 from alp_gym.buyer.fusion.base import count_votes
@@ -53,10 +53,9 @@ def prediction_table(chances: Floats, labels: np.ndarray, classes: Sequence[str]
 def _labeled(model: FinalModel) -> pd.DataFrame:
     view, requester = model.view, model.requester
     accounts, chances = view.accounts, model.requester.probabilities()
-    in_model = model.weights >= LEAST_WEIGHT
-    if model.has_learnt and not in_model.all():
+    if model.has_learnt and not model.in_model.all():
         # The final model knows more about these items than their answers or the judge do.
-        chances = np.where(in_model[:, None], chances, model.calibration(model.scores[requester.rows]))
+        chances = np.where(model.in_model[:, None], chances, model.calibration(model.scores[requester.rows]))
     heard, classes = accounts.heard, np.array(accounts.setup.classes, object)
     positions = requester.ledger.positions[view.rows[heard["item"]]]
     votes = count_votes(positions, heard["label"].to_numpy(), len(chances), len(classes))
@@ -74,7 +73,7 @@ def _labeled(model: FinalModel) -> pd.DataFrame:
         source=np.where(is_gold, "gold", "bought"),
         price=prices.groupby(positions).max().reindex(range(len(chances))).mask(is_gold),
         answers=np.where(is_gold, np.nan, votes.sum(axis=1)),
-        in_model=in_model,
+        in_model=model.in_model,
         majority=np.where(is_clear, classes[votes.argmax(axis=1)], None),
         answered_by=np.array(["; ".join(names[pattern]) for pattern in patterns], object)[pattern_of],
     )

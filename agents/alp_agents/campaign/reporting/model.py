@@ -15,7 +15,7 @@ from alp_gym.support.errors import InputError
 from alp_gym.support.metrics import as_probabilities
 
 LEAST_WEIGHT = 0.2
-"""Below this share of the best labels' weight, a label hardly counts in the model."""
+"""Below this share of the best labels' weight, an item's answers are as good as none."""
 
 
 class FinalModel:
@@ -24,8 +24,8 @@ class FinalModel:
     def __init__(self, view: View) -> None:
         self.view, self.requester = view, view.requester
         self.reading = self.requester.reading()
-        weights = self.reading.fused.weights
-        self.weights: Floats = np.ones(self.requester.n_labels) if weights is None else weights
+        self.weights = self.reading.panel.item_weights()
+        self.in_model = self.weights >= LEAST_WEIGHT
 
     @property
     def has_learnt(self) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alp_agents.campaign.reporting.calibration import Calibration
-from alp_agents.campaign.reporting.model import LEAST_WEIGHT, FinalModel, unseen_scores
+from alp_agents.campaign.reporting.model import FinalModel, unseen_scores
 from alp_gym.buyer.fusion.base import vote_shares
 from alp_gym.items import Floats
 from alp_gym.support.money import from_nanos
@@ -76,8 +76,7 @@ def measure_progress(model: FinalModel) -> Progress | None:
     rows, scores = requester.rows, model.scores
     truth = model.calibration(scores)
     # An item whose answers are worthless is as good as unlabeled.
-    counts_in = model.weights >= LEAST_WEIGHT
-    truth[rows[counts_in]] = model.reading.probabilities[counts_in]
+    truth[rows[model.in_model]] = model.reading.probabilities[model.in_model]
     votes = vote_shares(requester.ledger, requester.terms)[1]
     given = Calibration.fit(scores[rows], votes, model.weights)(scores)
     given[rows] = votes
@@ -93,7 +92,7 @@ def measure_progress(model: FinalModel) -> Progress | None:
         expected_auc(
             scores,
             given,
-            view.shares * np.isin(np.arange(len(scores)), rows[~counts_in], invert=True),
+            view.shares * np.isin(np.arange(len(scores)), rows[~model.in_model], invert=True),
         ),
         _pattern(scores[rows], votes, model.weights),
         requester.n_labels,

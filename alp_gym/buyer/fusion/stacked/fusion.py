@@ -61,7 +61,7 @@ class StackedFusion(Fusion):
         anchor, anchor_judged, anchors_hint = found or (None, None, np.zeros_like(prior))
         probabilities, unanchored, by_features, weight = stack(panel, anchor, prior, anchors_hint)
 
-        weights = _weights(panel)
+        weights = panel.item_weights(FIXED_TEACHING)
         fused = Fused(
             probabilities.argmax(axis=1).astype(np.uint8), _lessons(panel, probabilities, weights), weights
         )
@@ -101,9 +101,3 @@ def _lessons(panel: Panel, probabilities: Floats, weights: Floats) -> Floats:
     """The soft labels. To a learner, the doubt in the probabilities themselves is only more noise."""
     favours = (weights @ probabilities / max(weights.sum(), 1e-9) + 1e-3) ** -MIX_POWER
     return panel.settle(combined(probabilities**LESSON_POWER, favours))
-
-
-def _weights(panel: Panel) -> Floats:
-    teaching = np.abs(panel.skills) * np.where(panel.is_fixed, FIXED_TEACHING, 1)
-    best_answer = max(teaching.max(initial=0), len(panel.settled) > 0, 1e-9)
-    return np.minimum(panel.chances_known(teaching) / best_answer, 1)

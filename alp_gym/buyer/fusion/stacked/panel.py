@@ -109,6 +109,12 @@ class Panel:
         unknown = np.exp(np.bincount(self.positions, np.log1p(-np.abs(skills)), self.n_items))
         return np.where(self.is_settled, 1, 1 - unknown)
 
+    def item_weights(self, fixed_share: float = 1.0) -> Floats:
+        """That chance as a share of the best answer's, where fixed sources count for `fixed_share`."""
+        skills = np.abs(self.skills) * np.where(self.is_fixed, fixed_share, 1)
+        best_answer = max(skills.max(initial=0), len(self.settled) > 0, 1e-9)
+        return np.minimum(self.chances_known(skills) / best_answer, 1)
+
     def compare(self, probabilities: Floats) -> Floats:
         """Sets `others` from each item's probabilities by all the evidence, and gives those, settled."""
         probabilities = self.settle(probabilities)
