@@ -12,7 +12,7 @@ from alp_gym.buyer.requester import Requester
 # Checks begin at this share of the budget, and later for a crowd the dearer it is.
 FIRST_SHARE, DELAY_FOR_DEAREST = 0.03, 0.3
 # A crowd's also wait until the spend would have bought this many, since its first labels gain more.
-PRICES_BEFORE_CHECKS = 20
+PRICES_BEFORE_CHECKS, PRICES_BEFORE_TRUSTED_CHECKS = 20, 45
 MOST_SHARE_OF_SPEND = 0.2
 MOST_PER_ROOT_OF_ANSWERS = 5
 ANSWERS_TO_JUDGE = 40
@@ -43,7 +43,8 @@ def due_checker(requester: Requester, worth: Worth, source: int, others: Iterabl
         return None
     # Checks tell most when one source makes them all.
     checker = max(able, key=lambda other: (worth.trusted[other], answers[other], -prices[other]))
-    if not panel.source_is_fixed[source] and requester.spent < PRICES_BEFORE_CHECKS * prices[checker]:
+    wait = PRICES_BEFORE_TRUSTED_CHECKS if worth.trusted[checker] else PRICES_BEFORE_CHECKS
+    if not panel.source_is_fixed[source] and requester.spent < wait * prices[checker]:
         return None
     paid = requester.ledger.spent_by_source(requester.n_levels)[is_dearer].sum()
     is_short = answers[checker] < MOST_PER_ROOT_OF_ANSWERS * np.sqrt(answers[source])

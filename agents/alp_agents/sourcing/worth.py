@@ -18,11 +18,11 @@ NOVELTY_POWER = 1.5
 REPETITION = {"crowd": 0.1, "fixed": 0.6}
 """How far one more answer repeats an earlier one of its kind."""
 # Noise hurts a model more than it hurts one label, most of all while a source's skill is barely known.
-NOISE_POWER, NOISE_POWER_BESIDE_TRUSTED = 2, 1.5
+NOISE_POWER, NOISE_POWER_BESIDE_TRUSTED = 2, 0.5
 CAUTION_POWER, ANSWERS_TO_HALFWAY = 4, 100
 SCATTER_POWER = 0.3
 # The answers after which an untrusted source's are worth a quarter: without suspicion, and with it.
-SATURATION = (1500, 400)
+SATURATION, SATURATION_BESIDE_TRUSTED = (1500, 400), (3000, 400)
 
 
 class Worth:
@@ -48,7 +48,8 @@ class Worth:
         self._doubt = doubt + UNLABELED_DOUBT * requester.is_unlabeled()
         self._novelty = [self._novelty_of(is_fixed, len(sure)) for is_fixed in (False, True)]
 
-        saturation = np.interp(reading.suspicion, (0, 1), SATURATION) * np.sqrt(panel.n_classes / 2)
+        limits = SATURATION_BESIDE_TRUSTED if self.trusted.any() else SATURATION
+        saturation = np.interp(reading.suspicion, (0, 1), limits) * np.sqrt(panel.n_classes / 2)
         self._discounts = self._noise_discounts(reading) / (1 + panel.answer_counts / saturation) ** 2
 
     def of(self, source: int) -> Floats:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from alp_gym.buyer.fusion.base import Fused, Fusion, is_trusted
 from alp_gym.buyer.fusion.judge import Judge, PreparedPool
 from alp_gym.buyer.fusion.stacked.anchoring import TRUSTED, candidates, stack
-from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint, rows_of
+from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint, class_means, rows_of
 from alp_gym.buyer.fusion.stacked.panel import Panel
 from alp_gym.buyer.fusion.stacked.reading import Reading, stated
 from alp_gym.buyer.fusion.stacked.regression import combined
@@ -25,6 +25,8 @@ from alp_gym.learners.base import Learner
 SUSPICIOUS_WEIGHTS = (0.4, 1.0)
 # The model learns from sharpened odds. The mix of classes is partly taken out, so that a rare one survives.
 LESSON_POWER, MIX_POWER = 3, 1.5
+# Beside trusted answers the judges' part is sharpened less, or their older opinion would drown those.
+JUDGES_POWER = 1.5
 # A model learns the mistakes of a fixed source, so its answers teach less than their accuracy suggests.
 FIXED_TEACHING = 0.2
 
@@ -63,7 +65,9 @@ class StackedFusion(Fusion):
 
         weights = panel.item_weights(FIXED_TEACHING)
         fused = Fused(
-            probabilities.argmax(axis=1).astype(np.uint8), _lessons(panel, probabilities, weights), weights
+            probabilities.argmax(axis=1).astype(np.uint8),
+            _lessons(panel, probabilities, by_features, weights),
+            weights,
         )
         suspicion = float(np.interp(weight, SUSPICIOUS_WEIGHTS, (0, 1)))
         return Reading(
@@ -97,7 +101,10 @@ class StackedFusion(Fusion):
         return None
 
 
-def _lessons(panel: Panel, probabilities: Floats, weights: Floats) -> Floats:
+def _lessons(panel: Panel, probabilities: Floats, by_features: Floats, weights: Floats) -> Floats:
     """The soft labels. To a learner, the doubt in the probabilities themselves is only more noise."""
     favours = (weights @ probabilities / max(weights.sum(), 1e-9) + 1e-3) ** -MIX_POWER
-    return panel.settle(combined(probabilities**LESSON_POWER, favours))
+    odds = probabilities**LESSON_POWER
+    if len(panel.settled):
+        odds *= (by_features / class_means(by_features)) ** (JUDGES_POWER - LESSON_POWER)
+    return panel.settle(combined(odds, favours))
