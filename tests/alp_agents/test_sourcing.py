@@ -6,6 +6,7 @@ import pytest
 
 from alp_agents import SOURCING_AGENTS, make_agent
 from alp_agents.episode import Decisions, play, reset_options
+from alp_agents.sourcing.hope import hoped_skills
 from alp_gym import ENV_ID, SOURCES_ENV_ID, InputError
 from alp_gym.buyer.ledger import Request
 
@@ -119,3 +120,34 @@ def test_gold_is_paid_for_at_every_source(name):
 def test_a_crowd_at_a_tenth_of_the_experts_price_is_tried_and_used():
     _, requester = played("alp-select", CROWD, EXPERT)
     assert requester.ledger.spent_by_source(2)[0] > 0.3 * requester.spent_nanos
+
+
+@pytest.mark.parametrize(("dataset", "is_useful"), [("spam", True), ("pendigits10", False)])
+def test_an_inverted_source_is_useful_between_two_classes_alone(dataset, is_useful):
+    inverted = {"source": "inverted", "price": 0.002, "kind": "inverted", "accuracy": 0.03}
+    env = make(inverted, EXPERT, dataset=dataset, budget=100)
+    env.reset(seed=0)
+    for source in range(2):
+        env.step(Request(source, np.arange(100)))
+    hoped = hoped_skills(env.unwrapped.requester.reading(), can_trust=True)[0]
+    assert hoped > 0.7 if is_useful else hoped < 0.3
+
+
+def test_a_cheap_crowd_that_only_misses_a_rare_class_labels_most_of_the_pool():
+    rng = np.random.default_rng(0)
+    labels = (rng.random(1500) < 0.14).astype(int)
+    task = rng.normal(size=(1500, 30)) + 0.35 * labels[:, None], labels
+    crowd = CROWD | {"kind": "one-sided", "accuracy": 0.91}
+    _, requester = played("alp-select", crowd, EXPERT | {"price": 1}, seed=1, dataset=task, budget=100)
+    assert np.count_nonzero(requester.asked()[0]) > 0.8 * len(requester.items)
+
+
+def test_sources_that_teach_nothing_are_doubted():
+    def hoped(accuracy):
+        env = make(CROWD | {"accuracy": accuracy}, dataset="spam")
+        env.reset(seed=0)
+        env.step(Request(0, np.arange(200)))
+        reading = env.unwrapped.requester.reading()
+        return hoped_skills(reading, can_trust=False)[0] / hoped_skills(reading, can_trust=True)[0]
+
+    assert hoped(0.5) < 0.7 and hoped(0.9) == 1

@@ -44,7 +44,7 @@ def test_a_constant_source_with_nine_labels_in_ten_is_worthless_and_harmless(dat
     both = bought(sources, (0, range(100, 1000)), (1, range(100)), seed=seed, dataset=dataset)
     constant, good = both.requester.estimates().sources["worth"]
     assert constant < 0.01 < 0.2 < good
-    assert both.auc > bought(sources, (1, range(100)), seed=seed, dataset=dataset).auc - 0.02
+    assert both.auc > bought(sources, (1, range(100)), seed=seed, dataset=dataset).auc - 0.01
 
 
 @pytest.mark.parametrize("kind", ["one-sided", "inverted"])
@@ -183,3 +183,25 @@ def test_confidence_in_an_unchecked_source_allows_for_its_noise():
     chances = simulation.requester.probabilities()
     right = chances.argmax(axis=1) == simulation.crowd.truth[:1000]
     assert chances.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.05)
+
+
+def test_a_rare_class_is_not_explained_away_as_noise():
+    rng = np.random.default_rng(0)
+    labels = (rng.random(1500) < 0.14).astype(int)
+    hard_task = rng.normal(size=(1500, 200)) + 0.08 * labels[:, None], labels
+    crowd = GOOD | {"kind": "one-sided", "accuracy": 0.93}
+    for seed in range(3):
+        requester = bought([crowd], (0, range(200)), seed=seed, dataset=hard_task, learner="linear").requester
+        assert requester.fused().soft_labels[requester.ledger.labels == 1, 1].mean() > 0.7
+
+
+def test_a_worker_is_not_blamed_for_items_that_nobody_else_answered():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(10, size=3000)
+    task = rng.normal(size=(3000, 10)) + 1.5 * np.eye(10)[labels], labels
+    simulation = bought([GOOD | {"max_answers": 2}], (0, range(1500)), (0, range(100)), seed=1, dataset=task)
+    ledger = simulation.requester.ledger
+    right = ledger.labels == simulation.crowd.truth[ledger.items]
+    table = simulation.requester.estimates().workers.droplevel("source").query("answers >= 40")
+    truth = [right[ledger.workers == worker].mean() for worker in table.index]
+    assert np.abs(table["accuracy"] - truth).mean() < 0.075

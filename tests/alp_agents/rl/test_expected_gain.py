@@ -11,6 +11,7 @@ from alp_agents.rl.learning.expected_gain import GainModel
 from alp_agents.rl.learning.models import vector_env
 from alp_agents.rl.playing.layouts import MARKET
 from alp_agents.rl.recipe import Recipe
+from alp_gym.buyer.ledger import Request
 from alp_gym.observation import observation_space, scaled_count
 
 
@@ -73,3 +74,16 @@ def test_even_units_leave_the_return_alone():
     buffer.compute_returns_and_advantage(torch.zeros(1), np.ones(1))
     exact = [rewards[step:] @ 0.9 ** np.arange(5 - step) for step in range(5)]
     np.testing.assert_allclose(buffer.returns[:, 0] * unit, exact, rtol=1e-5)
+
+
+def test_asking_again_is_expected_to_gain_nothing_unless_it_changes_what_is_taught(small):
+    sources = [{"source": "crowd", "price": 0.01, "kind": "expert", "accuracy": 1, "max_answers": 5}]
+    recipe = Recipe(
+        environments=[small | {"sources": sources, "fusion": "majority"}], env_id="LabelSources-v0"
+    )
+    env = training_env(recipe, recipe.keywords[0])
+    env.reset(seed=0)
+    truth = env.get_wrapper_attr("simulation").crowd.truth
+    first, second = (env.step(Request(0, np.arange(40)))[-1]["usual_gains"] for _ in range(2))
+    assert (env.get_wrapper_attr("requester").labels == truth[:40]).all()
+    assert first[0] > 0 and not second.any()

@@ -78,11 +78,10 @@ def tuning(environment: str, algorithm: str, reward: str) -> Tuning:
     )
     if environment == SOURCES:
         # Every step costs the same, so its own gain tells the best buy, and later ones add mostly noise.
-        view = {"gamma": 0.1} | ({} if algorithm == "dqn" else {"ent_coef": 0.005})
-        return replace(tuned, hyperparameters=tuned.hyperparameters | view)
+        return replace(tuned, hyperparameters=tuned.hyperparameters | {"gamma": 0.1})
     if reward == "gain_per_cost":
         # With few labels, this reward is highest for the cheapest ones, however bad they are. With a long
         # view, it even pays for keeping the model poor, so that cheap labels have more to gain.
         short_view = tuned.hyperparameters | {"gamma": 0.75}
-        return replace(tuned, hyperparameters=short_view, warm_start=2, mean_episode_steps=80)
+        return replace(tuned, hyperparameters=short_view, warm_start=3, mean_episode_steps=80)
     return tuned
