@@ -25,6 +25,7 @@ class GainModel:
     """Ridge regression on fixed random functions of the circumstances. It keeps sums, and no samples."""
 
     def __init__(self, n_circumstances: int, n_usual_gains: int) -> None:
+        # Several usual gains already tell most of a gain, so each needs only a plain function.
         rng, bends = stream(0, "gain model"), BASIS_FUNCTIONS // n_usual_gains**2
         self.shape = n_circumstances, n_usual_gains
         self._directions = rng.normal(0, 0.3, (n_circumstances, bends))

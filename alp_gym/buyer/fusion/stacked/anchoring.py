@@ -65,7 +65,7 @@ def candidates(panel: Panel, spent: Floats, is_heard: NDArray[np.bool_]) -> dict
 
 
 def stack(panel: Panel, anchor: int | None, prior: Floats, anchors_hint: Floats) -> Stacked:
-    """Also leaves the panel with the weights that it found."""
+    """With an anchor, the panel also learns its skills again from the result."""
     is_source = anchor is not None and anchor != TRUSTED
     is_anchor = panel.sources == (anchor if is_source else TRUSTED)
     own, rest = np.flatnonzero(is_anchor), np.flatnonzero(~is_anchor)
