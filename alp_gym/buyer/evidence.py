@@ -10,6 +10,7 @@ import numpy as np
 from alp_gym.buyer.fusion.base import count_votes
 from alp_gym.buyer.requester import Requester
 from alp_gym.items import Floats, Rows
+from alp_gym.support.metrics import likeliest_class
 from alp_gym.support.money import NANOS_PER_DOLLAR
 
 
@@ -59,5 +60,5 @@ class Evidence:
                 reading.probabilities[panel.positions, panel.labels],
             ),
             agreement(sources, others > 0, (votes[positions, labels] - 1) / np.maximum(others, 1)),
-            agreement(sources, np.ones(len(labels)), reading.judged.argmax(axis=1)[positions] == labels),
+            agreement(sources, np.ones(len(labels)), likeliest_class(reading.judged)[positions] == labels),
         )

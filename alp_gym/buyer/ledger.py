@@ -33,7 +33,7 @@ class Ledger:
     """Append-only. `items`, `sources`, `workers`, `labels` and `purchases` have an entry per answer."""
 
     def __init__(self, n_items: int, gold: Answers | None = None) -> None:
-        self._answers, self._purchases, self._labeled = GrowingTable(5), GrowingTable(3), GrowingTable(2)
+        self._answers, self._purchases, self._labeled = GrowingTable(5), GrowingTable(4), GrowingTable(2)
         self.positions = np.full(n_items, -1)
         """For each item of the pool, its place in `rows`, or -1."""
         self.spent_nanos = 0
@@ -48,7 +48,7 @@ class Ledger:
         """One purchase. It may cost more than its answers, where others were paid for but unusable."""
         self._add(answers, source, self.n_purchases)
         self.spent_nanos += cost_nanos
-        self._purchases.append(1, source, self.spent_nanos, len(self))
+        self._purchases.append(1, source, self.spent_nanos, len(self), cost_nanos)
 
     @property
     def items(self) -> Rows:
@@ -99,17 +99,14 @@ class Ledger:
 
     def spent_by_source(self, n_sources: int) -> Floats:
         """In nanos."""
-        return np.bincount(self.purchase_sources, np.diff(self.spent_after, prepend=0), n_sources).astype(
-            np.float64
-        )
+        return np.bincount(self.purchase_sources, self._purchases[3], n_sources).astype(np.float64)
 
     def purchase(self, number: int) -> tuple[int, Answers, int]:
         """The arguments of `append` that made it."""
-        ends, spent = self._purchases[2], self.spent_after
-        start, spent_before = (ends[number - 1], spent[number - 1]) if number else (self.n_gold, 0)
-        own = slice(start, ends[number])
+        ends, costs = self._purchases[2], self._purchases[3]
+        own = slice(ends[number - 1] if number else self.n_gold, ends[number])
         answers = Answers(self.items[own], self.labels[own], self.workers[own])
-        return int(self.purchase_sources[number]), answers, int(spent[number] - spent_before)
+        return int(self.purchase_sources[number]), answers, int(costs[number])
 
     def _add(self, answers: Answers, source: int, purchase: int) -> None:
         self._answers.append(

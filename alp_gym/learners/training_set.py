@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from alp_gym.items import Floats, Labels, Rows
+from alp_gym.support.metrics import likeliest_class
 
 _SUM_TOLERANCE = 1e-4
 
@@ -46,10 +47,10 @@ class TrainingSet:
             ):
                 raise ValueError(f"labels must be class numbers from 0 to {n_classes - 1}")
             return cls(rows, classes, None, weights, n_classes)
-        soft = np.array(labels, np.float64, order="C")
-        if not ((soft >= 0).all() and (np.abs(np.einsum("rc->r", soft) - 1) < _SUM_TOLERANCE).all()):
+        soft = np.array(labels, np.float64, order="F")
+        if not ((soft >= 0).all() and (np.abs(soft.sum(axis=1) - 1) < _SUM_TOLERANCE).all()):
             raise ValueError("each row of soft labels must be probabilities that sum to 1")
-        classes = soft.argmax(axis=1).astype(np.uint8)
+        classes = likeliest_class(soft)
         return cls(rows, classes, soft if np.count_nonzero(soft) > len(rows) else None, weights, n_classes)
 
     @classmethod

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 
 import numpy as np
 
-from alp_gym.items import Floats, Labels
-from alp_gym.support.jit import kernel
+from alp_gym.items import Floats, Labels, Rows
+from alp_gym.support.jit import kernel, part, signed, unsigned
 
 Measure = Callable[[Labels, Floats], float]
+CELLS_PER_POSITIVE = 2
 
 
 def as_probabilities(scores: Floats) -> Floats:
@@ -26,14 +26,15 @@ def auc(labels: Labels, scores: Floats) -> float:
     if scores.ndim == 2:
         by_class = [auc(labels == label, scores[:, label]) for label in np.flatnonzero(np.bincount(labels))]
         return float(np.mean(by_class or 0.5))
-    is_positive = labels.astype(bool)
-    return auc_between(scores.compress(~is_positive), scores.compress(is_positive))
-
-
-def auc_between(negatives: Floats, positives: Floats) -> float:
-    """The chance that a positive item outscores a negative one, a tie counting half."""
-    pairs = len(negatives) * len(positives)
-    return _half_wins(np.sort(negatives), np.sort(positives)) / (2 * pairs) if pairs else 0.5
+    positives = scores.compress(labels)
+    if not (pairs := len(positives) * (len(scores) - len(positives))):
+        return 0.5
+    positives.sort()
+    cells = np.zeros(CELLS_PER_POSITIVE * len(positives) + 2, np.int64)
+    # Among themselves, the positives win half of their pairs.
+    return float(_half_wins(positives, np.ascontiguousarray(scores), cells) - len(positives) ** 2) / (
+        2 * pairs
+    )
 
 
 def accuracy(labels: Labels, scores: Floats) -> float:
@@ -53,17 +54,57 @@ MEASURES: dict[str, Measure] = {"auc": auc, "accuracy": accuracy, "brier": brier
 
 
 @kernel
-def _half_wins(negatives: Floats, positives: Floats) -> int:
-    below = not_above = total = 0
+def _half_wins(positives: Floats, scores: Floats, starts: Rows) -> int:
+    """Over all pairs, 2 where the positive is higher and 1 for a tie.
+
+    The sorted positives are dealt into cells of equal width, so that a score finds its place unsorted.
+    """
+    lowest, last_cell = positives[0], len(starts) - 2
+    scale = last_cell / (positives[-1] - lowest + 1e-30)
     for score in positives:
-        while below < len(negatives) and negatives[below] < score:
-            below += 1
-        while not_above < len(negatives) and negatives[not_above] <= score:
-            not_above += 1
-        total += below + not_above
+        starts[_cell(score, lowest, scale, last_cell) + 1] += 1
+    for cell in range(1, len(starts)):
+        starts[cell] += starts[cell - 1]
+    total = 2 * len(positives) * len(scores)
+    for score in scores:
+        cell = _cell(score, lowest, scale, last_cell)
+        start, end = starts[unsigned(cell)], starts[unsigned(cell + 1)]
+        top = positives[unsigned(max(end - 1, 0))]
+        if positives[unsigned(min(start, max(end - 1, 0)))] == top:
+            total -= 2 * start + (end - start) * (signed(top < score) + signed(top <= score))
+        else:
+            alike = positives[start:end]
+            total -= 2 * start + np.searchsorted(alike, score) + np.searchsorted(alike, score, "right")
     return total
 
 
+@part
+def _cell(score: float, lowest: float, scale: float, last_cell: int) -> int:
+    place = (score - lowest) * scale
+    return int(min(place if place > 0 else 0.0, last_cell))
+
+
 def likeliest(probabilities: Floats) -> Floats:
-    """Each row's highest. Taken by columns, since NumPy is slow to reduce short rows."""
-    return np.array(functools.reduce(np.maximum, probabilities.T))
+    """Each row's highest."""
+    return _highest_of_rows(probabilities)[0]
+
+
+def likeliest_class(probabilities: Floats) -> Labels:
+    """The first, where several are equal."""
+    return _highest_of_rows(probabilities)[1]
+
+
+def _highest_of_rows(values: Floats) -> tuple[Floats, Labels]:
+    """Taken by columns, since NumPy is slow to reduce short rows."""
+    highest, places = np.full(len(values), -np.inf), np.zeros(len(values), np.uint8)
+    _raise_to(np.asfortranarray(values, np.float64).T, highest, places)
+    return highest, places
+
+
+@kernel
+def _raise_to(columns: Floats, highest: Floats, places: Labels) -> None:
+    for place in range(len(columns)):
+        for row in range(len(highest)):
+            is_higher = columns[place, row] > highest[row]
+            highest[row] = columns[place, row] if is_higher else highest[row]
+            places[row] = place if is_higher else places[row]

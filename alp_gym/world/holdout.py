@@ -7,7 +7,7 @@ import numpy as np
 from alp_gym.items import Rows, Task
 from alp_gym.learners.base import Learner
 from alp_gym.support.errors import InputError
-from alp_gym.support.metrics import auc, auc_between
+from alp_gym.support.metrics import auc
 
 HOLDOUT_SHARE = 0.3
 LEAST_ITEMS_PER_CLASS = 5
@@ -53,11 +53,7 @@ class Holdout:
     def __init__(self, task: Task, rows: Rows, learner: Learner) -> None:
         self.rows = rows[np.argsort(task.labels[rows], kind="stable")]
         self._labels = task.labels[self.rows]
-        self._negatives = np.count_nonzero(self._labels == 0)
         self._prepared = learner.prepare(task.items.take(self.rows))
 
     def auc(self, model: Learner) -> float:
-        scores = model.score(self._prepared)
-        if scores.ndim == 2:
-            return auc(self._labels, scores)
-        return auc_between(scores[: self._negatives], scores[self._negatives :])
+        return auc(self._labels, model.score(self._prepared))

@@ -26,12 +26,10 @@ def due_checker(requester: Requester, worth: Worth, source: int, others: Iterabl
     if worth.trusted[source]:
         return None
     answers, is_dearer = panel.answer_counts, prices > prices[source]
-    # One language model is no check on another, since they share their mistakes.
-    is_other_kind = ~panel.source_is_fixed | (prices == prices.max())
     is_credible = (answers < ANSWERS_TO_JUDGE) | (
         worth.skills > CREDIBLE_SHARE_OF_SKILL * worth.skills[source]
     )
-    can_check = worth.trusted | (is_dearer & is_other_kind & is_credible)
+    can_check = worth.trusted | (is_dearer & panel.can_check & is_credible)
     if not (able := [other for other in others if can_check[other]]):
         return None
     # Where one source seems inverted it may be the others that are, and that cannot wait.

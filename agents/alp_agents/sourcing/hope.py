@@ -29,7 +29,7 @@ def _high_means(panel: Panel) -> Floats:
     hoped = np.sum(panel.now.chances * useful**HOPE_POWER, axis=1) ** (1 / HOPE_POWER)
     # The fusion tells good workers from bad, so a mixed crowd is worth more than its mean.
     workers = panel.skills - panel.purchase_skills[panel.purchases] + panel.steady.mean[panel.sources]
-    counts = np.maximum(np.bincount(panel.sources, minlength=panel.n_sources), 1)
+    counts = np.maximum(panel.untrusted_counts, 1)
     mean, high = (
         (np.bincount(panel.sources, np.maximum(workers, 0) ** power, panel.n_sources) / counts) ** (1 / power)
         for power in (1, HOPE_POWER)

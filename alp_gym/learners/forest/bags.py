@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Floats, Labels, Rows
-from alp_gym.learners.forest.hashing import derive, top_bits
+from alp_gym.learners.forest.hashing import LOW_HALF, derive, top_bits
 from alp_gym.learners.forest.outcomes import Bits
-from alp_gym.support.jit import kernel, part
+from alp_gym.support.jit import kernel, part, signed
 
 MAX_COUNT = 7
 PLANES = MAX_COUNT.bit_length()
@@ -39,27 +39,30 @@ def draw(
     soft_labels: Floats,
     weights: Floats,
     tree_keys: NDArray[np.uint64],
+    steps: NDArray[np.int64],
     scratch: Bits,
     bags: Bits,
 ) -> None:
-    """Draws the rows at these positions anew. `scratch` is 4 × trees."""
-    high, low, counts, classes = scratch[0], scratch[1], scratch[2], scratch[3]
+    """Draws the rows at these positions anew. `scratch` is 3 × trees."""
+    low, counts, classes = scratch[0], scratch[1], scratch[2]
     for position in positions:
-        # Names 0 and 1 belong to the root's children.
-        name, label = rows[position] + 2, 0 if len(soft_labels) else labels[position]
-        for tree in range(len(tree_keys)):
-            key = derive(tree_keys[tree], name)
-            high[tree], low[tree], counts[tree], classes[tree] = top_bits(key), key, 0, label
         chance, total = math.exp(-weights[position]), 0.0
         for count in range(MAX_COUNT):
             total += chance
             chance *= weights[position] / (count + 1)
-            _step_up(high, total, counts)
+            steps[count] = _step(total)
+        # Names 0 and 1 belong to the root's children.
+        name, lowest, highest = rows[position] + 2, 2**32, 0
+        for tree in range(len(tree_keys)):
+            key, count = derive(tree_keys[tree], name), 0
+            for step in range(MAX_COUNT):
+                count += top_bits(key) >= steps[step]
+            low[tree], counts[tree] = key, count
+            lowest, highest = min(lowest, signed(key) & LOW_HALF), max(highest, signed(key) & LOW_HALF)
         if len(soft_labels):
-            total, whole = 0.0, soft_labels[position].sum()
-            for share in soft_labels[position, :-1]:
-                total += share
-                _step_up(low, total / whole, classes)
+            _draw_classes(soft_labels[position], low, lowest, highest, classes)
+        else:
+            classes[:] = labels[position]
         word, bit = bags[slots[position] >> 5], slots[position] & 31
         for plane in range(len(word)):
             if plane < PLANES:
@@ -69,12 +72,25 @@ def draw(
 
 
 @part
-def _step_up(numbers: Bits, share_below: float, outcomes: Bits) -> None:
-    """Adds 1 wherever a uniform number is not among the lowest `share_below` of all."""
-    step = round(share_below * 2.0**32)
-    if step < 2**32:
-        for tree in range(len(numbers)):
-            outcomes[tree] += numbers[tree] >= np.uint32(step)
+def _draw_classes(shares: Floats, numbers: Bits, lowest: int, highest: int, classes: Bits) -> None:
+    """A tree's class is the number of steps that its number reaches. Most steps divide no trees."""
+    classes[:] = 0
+    total, whole, reached_by_all = 0.0, shares.sum(), 0
+    for share in shares[:-1]:
+        total += share
+        step = _step(total / whole)
+        reached_by_all += step <= lowest
+        if lowest < step <= highest:
+            for tree in range(len(numbers)):
+                classes[tree] += numbers[tree] >= np.uint32(step)
+    for tree in range(len(numbers)):
+        classes[tree] += reached_by_all
+
+
+@part
+def _step(share_below: float) -> int:
+    """Among uniform numbers of 32 bits."""
+    return round(share_below * 2.0**32)
 
 
 @part

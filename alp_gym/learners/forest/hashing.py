@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from alp_gym.support.jit import part, signed, unsigned
 
+LOW_HALF = 0xFFFFFFFF
+
 
 @part
 def derive(key: int, name: int) -> int:

@@ -15,12 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.learners.forest.bags import PLANES
-from alp_gym.learners.forest.hashing import derive
+from alp_gym.learners.forest.hashing import LOW_HALF, derive
 from alp_gym.learners.forest.outcomes import STRIP_SLOTS, Bits
 from alp_gym.support.jit import part, signed, unsigned
 from alp_gym.support.lanes import popcount, store_record
 
-LOW_HALF = 0xFFFFFFFF
 CLASS_MASK = 0x7F
 ROOM = 5
 """For entries, as a multiple of the most that one node can have. `close_gap` keeps them within it."""
@@ -75,11 +74,12 @@ def root(nodes: Nodes, bags: Bits, tree: int, omitted: Bits) -> Node:
         class_weight = 0
         for entry in nodes.by_class[label, : nodes.class_lengths[label]]:
             name = signed(entry.first_slot) << 16 | label << 8 | signed(entry.weight)
-            entry.salt = derive(0, name) | unsigned(1)
+            salt = signed(derive(0, name) | unsigned(1))
             store_record(nodes.entries, end, entry)
+            nodes.entries[unsigned(end)]["salt"] = salt
             end += 1
             class_weight += popcount(signed(entry.bits)) * signed(entry.weight)
-            signature += signed(entry.bits) * entry.salt
+            signature += signed(entry.bits) * salt
         nodes.totals[n_totals] = label << 32 | class_weight
         n_totals += class_weight > 0
         weight += class_weight

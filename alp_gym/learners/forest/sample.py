@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.items import Items, Labels, Rows
-from alp_gym.learners.forest.bags import HARD, PLANES, class_digits, draw
+from alp_gym.learners.forest.bags import HARD, MAX_COUNT, PLANES, class_digits, draw
 from alp_gym.learners.forest.candidates import Candidates
 from alp_gym.learners.forest.outcomes import WORD_SLOTS, Bits, Outcomes, blocks_for
 from alp_gym.learners.training_set import TrainingSet
@@ -65,10 +65,11 @@ class Sample:
             training.rows,
             slots,
             training.labels,
-            HARD if training.soft_labels is None else training.soft_labels,
+            HARD if training.soft_labels is None else np.ascontiguousarray(training.soft_labels),
             training.weights,
             self._tree_keys,
-            np.empty((4, len(self._tree_keys)), np.uint32),
+            np.empty(MAX_COUNT, np.int64),
+            np.empty((3, len(self._tree_keys)), np.uint32),
             self.bags,
         )
         self.training, self.slots = training, slots

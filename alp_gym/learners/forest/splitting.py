@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alp_gym.learners.forest.counting import COLUMNS_AT_ONCE, Counter, count_left, no_weight, place_of
-from alp_gym.learners.forest.nodes import LOW_HALF, Node, Nodes, close_gap, first_class, put
+from alp_gym.learners.forest.hashing import LOW_HALF
+from alp_gym.learners.forest.nodes import Node, Nodes, close_gap, first_class, put
 from alp_gym.support.jit import part, signed, unsigned
 from alp_gym.support.lanes import (
     LANES,

@@ -22,11 +22,11 @@ def vote_shares(ballots: Bits, n_classes: int, bags: Bits = NO_BAGS) -> Floats:
     With `bags`, only the trees that lack the slot's row have a say.
     """
     blocks, n_trees = ballots.shape[:2]
-    shares = np.empty((blocks * BLOCK_SLOTS, 1 if n_classes == 2 else n_classes))
+    shares = np.empty((1 if n_classes == 2 else n_classes, blocks * BLOCK_SLOTS))
     may_vote = np.full((n_trees, LANES), 0xFFFFFFFF, np.uint32)
     counter = np.zeros((n_trees.bit_length(), LANES), np.uint32)
     _tally(ballots, n_classes, bags, may_vote, counter, np.empty((2, BLOCK_SLOTS), np.int32), shares)
-    return shares.ravel() if n_classes == 2 else shares
+    return shares[0] if n_classes == 2 else shares.T
 
 
 @kernel
@@ -48,14 +48,13 @@ def _tally(
             for tree in range(len(may_vote)):
                 _count(counter, load(may_vote, tree * LANES))
             _unpack(counter, voters)
-        block_shares = shares[block * BLOCK_SLOTS :]
-        for column in range(shares.shape[1]):
-            label = column + n_classes - shares.shape[1]
+        for column in range(len(shares)):
+            label, block_shares = column + n_classes - len(shares), shares[column, block * BLOCK_SLOTS :]
             for tree in range(len(may_vote)):
                 _count(counter, _votes_for(label, ballots[block, tree]) & load(may_vote, tree * LANES))
             _unpack(counter, votes)
             for slot in range(BLOCK_SLOTS):
-                block_shares[slot, column] = votes[slot] / voters[slot] if voters[slot] else 1 / n_classes
+                block_shares[slot] = votes[slot] / voters[slot] if voters[slot] else 1 / n_classes
 
 
 @part

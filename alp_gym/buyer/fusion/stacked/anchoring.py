@@ -10,7 +10,6 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from alp_gym.buyer.fusion.stacked.hints import centred_logs, hedged, rows_of
 from alp_gym.buyer.fusion.stacked.panel import Panel
@@ -45,20 +44,19 @@ class Stacked(NamedTuple):
     anchors_judge_weight: float
 
 
-def candidates(panel: Panel, spent: Floats, is_heard: NDArray[np.bool_]) -> dict[int, bool]:
+def candidates(panel: Panel, spent: Floats) -> dict[int, bool]:
     """Those who could be the anchor, best first, and whether the first stage found each credible."""
     if len(panel.settled) >= LEAST_ANCHORED:
         return {TRUSTED: True} if len(panel.labels) else {}
-    counts, ranks = np.bincount(panel.sources, minlength=panel.n_sources) * is_heard, panel.source_ranks
+    counts, ranks = panel.untrusted_counts * panel.is_heard, panel.source_ranks
     if np.count_nonzero(counts) < 2:
         return {}
     skills = panel.steady.mean * (counts >= LEAST_ANCHORED)
     credible = (skills >= CREDIBLE_SHARE_OF_BEST * skills.max()) & (skills > CREDIBLE_SKILL)
     dearer = (counts >= LEAST_ANCHORED) & (ranks > ranks[counts.argmax()]) & (skills > INVERTED_BELOW)
-    # One language model is no check on another, since they share their mistakes.
-    can_check = ~panel.source_is_fixed | (ranks == ranks.max())
     choices = [
-        can_check & each for each in (dearer, dearer & credible, credible & (ranks > ranks[counts > 0].min()))
+        panel.can_check & each
+        for each in (dearer, dearer & credible, credible & (ranks > ranks[counts > 0].min()))
     ]
     found = [int(np.argmax(each * (spent + 1))) for each in choices if each.any()]
     return {source: bool(credible[source]) for source in found}
@@ -101,10 +99,12 @@ def stack(panel: Panel, anchor: int | None, prior: Floats, anchors_hint: Floats)
         )
         prior = hedged(softmax(by_judges + intercepts))
         probabilities = panel.compare(combined(prior, softmax(panel.log_odds())))
-        rest_said = panel.log_odds(rest)
+        last_weights = panel.weights
         if anchor is not None:
             panel.learn(in_detail=True)
-    return Stacked(probabilities, combined(prior, softmax(rest_said)), prior, of_anchors)
+    return Stacked(
+        probabilities, combined(prior, softmax(panel.totals(last_weights[rest], rest))), prior, of_anchors
+    )
 
 
 def _most_overlapping(panel: Panel, answers: Rows, anchored: Rows) -> tuple[Rows, Iterator[Floats]]:

@@ -6,7 +6,6 @@ from collections import defaultdict
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from alp_gym.buyer.fusion.base import Fused, Fusion, is_trusted
 from alp_gym.buyer.fusion.judge import Judge, PreparedPool
@@ -15,11 +14,12 @@ from alp_gym.buyer.fusion.stacked.hints import agreement, as_hint, class_means, 
 from alp_gym.buyer.fusion.stacked.panel import Panel
 from alp_gym.buyer.fusion.stacked.reading import Reading, stated
 from alp_gym.buyer.fusion.stacked.regression import combined
-from alp_gym.buyer.fusion.stacked.weighing import PLAIN_Z, heard_sources, weigh
+from alp_gym.buyer.fusion.stacked.weighing import PLAIN_Z, weigh
 from alp_gym.buyer.ledger import Ledger
 from alp_gym.buyer.terms import Terms
 from alp_gym.items import Floats
 from alp_gym.learners.base import Learner
+from alp_gym.support.metrics import likeliest_class
 
 # The weights of the anchor's judge at which suspicion begins, and at which it is complete.
 SUSPICIOUS_WEIGHTS = (0.4, 1.0)
@@ -52,20 +52,19 @@ class StackedFusion(Fusion):
 
     def _read(self, ledger: Ledger) -> Reading:
         panel = Panel(ledger, self._terms)
-        is_heard = heard_sources(panel, ledger.labels)
-        heard = np.append(is_heard, True)[ledger.sources]
+        heard = np.append(panel.is_heard, True)[ledger.sources]
         pool_judged = self._judge.scores(ledger, heard)
         judged = rows_of(pool_judged, ledger.rows)
         if not len(judged):
             return Reading(panel, judged, judged, judged, judged, pool_judged, Fused(np.empty(0, np.uint8)))
-        prior = weigh(panel, as_hint(judged), is_heard, ledger.labels[heard])
-        found = self._anchor(panel, ledger, is_heard)
+        prior = weigh(panel, as_hint(judged), ledger.labels[heard])
+        found = self._anchor(panel, ledger)
         anchor, anchor_judged, anchors_hint = found or (None, None, np.zeros_like(prior))
         probabilities, unanchored, by_features, weight = stack(panel, anchor, prior, anchors_hint)
 
         weights = panel.item_weights(FIXED_TEACHING)
         fused = Fused(
-            probabilities.argmax(axis=1).astype(np.uint8),
+            likeliest_class(probabilities),
             _lessons(panel, probabilities, by_features, weights),
             weights,
         )
@@ -83,18 +82,17 @@ class StackedFusion(Fusion):
             suspicion,
         )
 
-    def _anchor(
-        self, panel: Panel, ledger: Ledger, is_heard: NDArray[np.bool_]
-    ) -> tuple[int, Floats, Floats] | None:
+    def _anchor(self, panel: Panel, ledger: Ledger) -> tuple[int, Floats, Floats] | None:
         """With its own judge's scores and hint. One that the others contradict has to agree with that."""
         spent = ledger.spent_by_source(panel.n_sources)
-        for source, is_credible in candidates(panel, spent, is_heard).items():
+        for source, is_credible in candidates(panel, spent).items():
             heard = is_trusted(ledger, self._terms) if source == TRUSTED else ledger.sources == source
             scores = self._anchors_judges[source].scores(ledger, heard)
-            hint, own = as_hint(rows_of(scores, ledger.rows)), panel.sources == source
+            hint = as_hint(rows_of(scores, ledger.rows))
             if is_credible:
                 return source, scores, hint
             # One vote an item, or a second answer would count its item's agreement twice.
+            own = panel.sources == source
             positions, first = np.unique(panel.positions[own], return_index=True)
             if agreement(panel.labels[own][first], hint[positions]) > PLAIN_Z:
                 return source, scores, hint

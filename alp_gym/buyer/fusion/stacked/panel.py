@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from alp_gym.buyer.fusion.base import is_trusted, vote_shares
+from alp_gym.buyer.fusion.base import count_votes, is_trusted, vote_shares
 from alp_gym.buyer.fusion.stacked.skill import (
     SKILL_PRIOR,
     SKILLS,
@@ -26,6 +26,8 @@ from alp_gym.items import Floats, Rows
 
 LEAST_TO_INVERT = 20
 LEAST_CHECKS = 10
+LEAST_MONOTONOUS = 10
+MONOTONY = 30
 # Prior counts for how guesses fall among the classes, beside one for each class.
 SOURCE_GUESSES = 8.0
 WORKER_GUESSES = 4.0
@@ -61,6 +63,11 @@ class Panel:
         self._cells = self.labels * self.n_items + self.positions
         self.answer_counts = np.bincount(ledger.sources[ledger.n_gold :], minlength=self.n_sources)
         self.sources, self.purchases = ledger.sources[own], ledger.purchases[own]
+        said = count_votes(self.sources, self.labels, self.n_sources, self.n_classes)
+        self.untrusted_counts = said.sum(axis=1)
+        is_heard = ~_is_monotonous(said, np.bincount(ledger.labels, minlength=self.n_classes))
+        self.is_heard = is_heard | (not said[is_heard].any() and not len(self.settled))
+        """For each source, whether the judge learns from it, and it is believed at first."""
         own_keys = self.sources + self.n_sources * (ledger.workers[own] + 1)
         is_key = np.bincount(own_keys) > 0
         keys, self.workers = np.flatnonzero(is_key), (np.cumsum(is_key) - 1)[own_keys]
@@ -71,6 +78,8 @@ class Panel:
         self.is_fixed = self.source_is_fixed[self.sources]
         prices = np.array(terms.payments)
         self.source_ranks = (prices[:, None] > prices).sum(axis=1) / max(self.n_sources - 1, 1)
+        # One language model is no check on another, since they share their mistakes.
+        self.can_check = ~self.source_is_fixed | (prices == prices.max())
         self._prior = self._skill_prior(prices)
         self._purchase_sources = ledger.purchase_sources
         spent = np.append(0, ledger.spent_after) / terms.budget_nanos
@@ -190,3 +199,14 @@ class Panel:
         self.weights = weight_of(skills, guesses, self.n_classes) / (
             1 + self._correlations * colleagues / np.maximum(strengths, 0.7)
         )
+
+
+def _is_monotonous(said: Rows, all_said: Rows) -> NDArray[np.bool_]:
+    """For each source, whether it keeps to one class where the others do not.
+
+    If it were believed at first, its class would seem the only one, and then it would seem always right.
+    """
+    own, favourites = said.sum(axis=1), said.argmax(axis=1)
+    own_strays = own - said.max(axis=1)
+    others, others_strays = all_said.sum() - own, all_said.sum() - all_said[favourites] - own_strays
+    return np.asarray((own >= LEAST_MONOTONOUS) & (MONOTONY * own_strays * others < others_strays * own))

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from alp_gym.items import Floats
 from alp_gym.support.jit import kernel
@@ -47,7 +48,7 @@ class Regression:
         """`features` is items × classes × features."""
         log_odds = np.empty(features.shape[:2], order="F")
         _log_odds(np.asfortranarray(features).T, self.coefficients, log_odds.T)
-        return softmax(log_odds)
+        return _into_chances(log_odds)
 
     def improve(self, features: Floats, likelihoods: Floats, steps: int, now: Floats | None = None) -> None:
         """Steps toward the most probable coefficients. Their fixed number keeps the result reproducible.
@@ -55,18 +56,13 @@ class Regression:
         `now` is `chances(features)`, where the caller has that.
         """
         features, likelihoods = np.asfortranarray(features), np.asfortranarray(likelihoods)
-        precision, rising = self.prior_sd**-2.0, slice(self.rising)
-        slopes, totals = np.empty((len(precision), len(features))), np.empty(len(features))
+        slopes, totals = np.empty((len(self.coefficients), len(features))), np.empty(len(features))
         for _ in range(steps):
             before, now = self.chances(features) if now is None else np.asfortranarray(now), None
             _slopes(features.T, before.T, likelihoods.T, totals, slopes)
-            gradient = precision * (self.prior_mean - self.coefficients) + slopes.sum(axis=1)
-            curvature = slopes @ slopes.T + np.diag(precision)
-            held = np.flatnonzero((self.coefficients[rising] <= 0) & (gradient[rising] < 0))
-            curvature[held, held] += 1e12
-            step = np.linalg.solve(curvature, gradient)
-            self.coefficients += step / max(1, np.abs(step).max() / LONGEST_STEP)
-            np.maximum(self.coefficients[rising], 0, out=self.coefficients[rising])
+            gradient, curvature = slopes.sum(axis=1), slopes @ slopes.T
+            _add_prior(self.prior_mean, self.prior_sd, self.coefficients, self.rising, gradient, curvature)
+            _take_step(dposv(curvature, gradient)[1], self.rising, self.coefficients)
 
 
 def fitting_sample(n_items: int) -> slice:
@@ -75,10 +71,15 @@ def fitting_sample(n_items: int) -> slice:
 
 
 def softmax(log_odds: Floats) -> Floats:
-    chances, room = np.array(log_odds, np.float64, order="F"), np.empty(len(log_odds))
-    _less_highest(chances.T, room)
-    _over_total(np.exp(chances, out=chances).T, room)
-    return chances
+    return _into_chances(np.array(log_odds, np.float64, order="F"))
+
+
+def _into_chances(log_odds: Floats) -> Floats:
+    """In place."""
+    by_class, room = log_odds.T, np.empty(len(log_odds))
+    _less_highest(by_class, room)
+    _over_total(np.exp(by_class, out=by_class), room)
+    return log_odds
 
 
 def combined(chances: Floats, likelihoods: Floats) -> Floats:
@@ -88,7 +89,29 @@ def combined(chances: Floats, likelihoods: Floats) -> Floats:
     return products
 
 
-# The kernels take their arrays transposed, with the items last.
+@kernel
+def _add_prior(
+    mean: Floats, sd: Floats, coefficients: Floats, rising: int, gradient: Floats, curvature: Floats
+) -> None:
+    """It also holds still each rising weight that is at 0 and would fall."""
+    for index in range(len(coefficients)):
+        gradient[index] += (mean[index] - coefficients[index]) / sd[index] ** 2
+        is_held = index < rising and coefficients[index] <= 0 and gradient[index] < 0
+        curvature[index, index] += 1 / sd[index] ** 2 + 1e12 * is_held
+
+
+@kernel
+def _take_step(step: Floats, rising: int, coefficients: Floats) -> None:
+    shortening = 1.0
+    for change in step:
+        shortening = max(shortening, abs(change) / LONGEST_STEP)
+    for index in range(len(coefficients)):
+        coefficients[index] += step[index] / shortening
+        if index < rising:
+            coefficients[index] = max(coefficients[index], 0)
+
+
+# These kernels take their arrays transposed, with the items last.
 
 
 @kernel

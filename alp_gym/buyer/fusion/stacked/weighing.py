@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from alp_gym.buyer.fusion.base import count_votes
 from alp_gym.buyer.fusion.stacked.hints import agreement, agreements, class_means, hedged, rows_of
 from alp_gym.buyer.fusion.stacked.panel import LEAST_TO_INVERT, Panel
 from alp_gym.buyer.fusion.stacked.regression import Regression, combined, fitting_sample, softmax
@@ -18,8 +16,6 @@ FIRST_SKILL = 0.7
 STEPS_BY_TURN = (4, 2, 2)
 GUESSED_SHARE_OF_RAREST = 0.3
 PLAIN_Z = 2
-LEAST_MONOTONOUS = 10
-MONOTONY = 30
 # The judge's weight that is expected of many good labels, and the signal that earns 71% of it.
 FULL_SLOPE = 2.0
 HALF_SIGNAL = 40
@@ -28,14 +24,7 @@ ITEMS_TO_FREE_SLOPE = 100
 INTERCEPT_SD = 0.6
 
 
-def heard_sources(panel: Panel, all_labels: Rows) -> NDArray[np.bool_]:
-    """Those that the judge learns from, and that are believed at first."""
-    said = count_votes(panel.sources, panel.labels, panel.n_sources, panel.n_classes)
-    is_heard = ~_is_monotonous(said, np.bincount(all_labels, minlength=panel.n_classes))
-    return is_heard | (not said[is_heard].any() and not len(panel.settled))
-
-
-def weigh(panel: Panel, hint: Floats, is_heard: NDArray[np.bool_], heard_labels: Rows) -> Floats:
+def weigh(panel: Panel, hint: Floats, heard_labels: Rows) -> Floats:
     """Fits the panel's skills, and gives the judge's chances for each item."""
     heard_counts = np.bincount(heard_labels, minlength=panel.n_classes)
     # If guesses could explain all of a rare class's answers, the class would be taken not to exist.
@@ -44,10 +33,10 @@ def weigh(panel: Panel, hint: Floats, is_heard: NDArray[np.bool_], heard_labels:
     following = agreements(panel.sources, panel.labels, rows_of(hint, panel.positions), panel.n_sources)
     if following.max(initial=0) > PLAIN_Z and _is_swapped(panel, following, hint):
         hint, first_skills = -hint, FIRST_SKILL * np.tanh(-following / 2)
-    prior = _take_turns(panel, hint, first_skills * is_heard, heard_counts)
+    prior = _take_turns(panel, hint, first_skills * panel.is_heard, heard_counts)
     if panel.steady.mean.min() < INVERTED_BELOW:
         # Two classes swapped, with every skill's sign, fit just as well. So the sources vote once more.
-        counts = np.bincount(panel.sources, minlength=panel.n_sources)
+        counts = panel.untrusted_counts
         if _is_swapped(panel, panel.steady.mean * np.sqrt(counts) * (counts >= LEAST_TO_INVERT / 2), hint):
             prior = _take_turns(panel, -hint, -panel.steady.mean, heard_counts)
     return prior
@@ -77,17 +66,6 @@ def _take_turns(panel: Panel, hint: Floats, first_skills: Floats, said_counts: R
         panel.compare(combined(prior, answered))
         panel.learn(in_detail=turn == len(STEPS_BY_TURN))
     return prior
-
-
-def _is_monotonous(said: Rows, all_said: Rows) -> NDArray[np.bool_]:
-    """For each source, whether it keeps to one class where the others do not.
-
-    If it were believed at first, its class would seem the only one, and then it would seem always right.
-    """
-    own, favourites = said.sum(axis=1), said.argmax(axis=1)
-    own_strays = own - said.max(axis=1)
-    others, others_strays = all_said.sum() - own, all_said.sum() - all_said[favourites] - own_strays
-    return np.asarray((own >= LEAST_MONOTONOUS) & (MONOTONY * own_strays * others < others_strays * own))
 
 
 def _is_swapped(panel: Panel, following: Floats, hint: Floats) -> bool:
