@@ -21,6 +21,8 @@ class Learner(ABC):
     """
 
     n_classes: int
+    prefers_even_classes = False
+    """Whether it ranks better when soft labels lean to the rare classes."""
 
     @abstractmethod
     def fit(self, rows: Rows, labels: Labels | Floats, weights: Floats | None = None) -> None:

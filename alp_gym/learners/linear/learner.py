@@ -20,6 +20,7 @@ from alp_gym.learners.training_set import TrainingSet
 class LinearLearner(RefittingLearner):
     """`C` is scikit-learn's: the inverse of the L2 penalty's strength. The intercept is penalised too."""
 
+    prefers_even_classes = True
     _held_out: Floats | None
 
     def __init__(self, items: Items, seed: int, n_classes: int, C: float) -> None:

@@ -24,7 +24,7 @@ from alp_gym.support.metrics import likeliest_class
 # The weights of the anchor's judge at which suspicion begins, and at which it is complete.
 SUSPICIOUS_WEIGHTS = (0.4, 1.0)
 # The model learns from sharpened odds. The mix of classes is partly taken out, so that a rare one survives.
-LESSON_POWER, MIX_POWER = 3, 1.5
+LESSON_POWER, MIX_POWER, EVEN_MIX_POWER = 3, 1.5, 2.6
 # Beside trusted answers the judges' part is sharpened less, or their older opinion would drown those.
 JUDGES_POWER = 1.5
 # A model learns the mistakes of a fixed source, so its answers teach less than their accuracy suggests.
@@ -34,6 +34,7 @@ FIXED_TEACHING = 0.2
 class StackedFusion(Fusion):
     def __init__(self, terms: Terms, learner: Learner, pool: PreparedPool) -> None:
         self._terms = terms
+        self._mix_power = EVEN_MIX_POWER if learner.prefers_even_classes else MIX_POWER
         self._judge = Judge(terms, learner, pool)
         self._anchors_judges: dict[int, Judge] = defaultdict(partial(Judge, terms, learner, pool))
         self._last: tuple[tuple[int, int], Reading] | None = None
@@ -65,7 +66,7 @@ class StackedFusion(Fusion):
         weights = panel.item_weights(FIXED_TEACHING)
         fused = Fused(
             likeliest_class(probabilities),
-            _lessons(panel, probabilities, by_features, weights),
+            _lessons(panel, probabilities, by_features, weights, self._mix_power),
             weights,
         )
         suspicion = float(np.interp(weight, SUSPICIOUS_WEIGHTS, (0, 1)))
@@ -99,9 +100,11 @@ class StackedFusion(Fusion):
         return None
 
 
-def _lessons(panel: Panel, probabilities: Floats, by_features: Floats, weights: Floats) -> Floats:
+def _lessons(
+    panel: Panel, probabilities: Floats, by_features: Floats, weights: Floats, mix_power: float
+) -> Floats:
     """The soft labels. To a learner, the doubt in the probabilities themselves is only more noise."""
-    favours = (weights @ probabilities / max(weights.sum(), 1e-9) + 1e-3) ** -MIX_POWER
+    favours = (weights @ probabilities / max(weights.sum(), 1e-9) + 1e-3) ** -mix_power
     odds = probabilities**LESSON_POWER
     if len(panel.settled):
         odds *= (by_features / class_means(by_features)) ** (JUDGES_POWER - LESSON_POWER)
