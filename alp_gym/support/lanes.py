@@ -142,6 +142,20 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Asks for that part of the array to be cached. A place outside the array does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, _BYTE)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, in_every_cache, as_data = _INT(0), _INT(3), _INT(1)
+        builder.call(function, [address, for_reading, in_every_cache, as_data])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def store_record(_: Any, array: Any, index: Any, record: Any) -> Any:
     """In one move. Numba's own assignment copies byte by byte."""
     vector = ir.VectorType(_INT, record.size // 4)

@@ -19,7 +19,6 @@ from alp_gym.support.lanes import (
     spread,
     spread_four,
     store,
-    to_floats,
     weighted_bit_counts,
     where_bits,
     widen_for,
@@ -30,6 +29,8 @@ COLUMNS_AT_ONCE = 4
 SHORT_SUMS_BELOW_ROWS = 60_000
 # Up to about so many cells, the processor's cache holds a variant's part of `by_group`.
 CACHED_CELLS = 4_000_000
+
+Columns = NDArray[np.int32]
 
 
 class Counter(NamedTuple):
@@ -65,46 +66,92 @@ def no_weight(counter: Counter) -> Any:
 
 
 @part
-def count_left(
-    counter: Counter, nodes: Nodes, node: Node, drawn: NDArray[np.int32], first: int, first_group: int
-) -> Any:
-    """Fills `left_weights` for the drawn columns from `first` on, and returns their sums over classes."""
-    columns = (
+def count_left(counter: Counter, nodes: Nodes, node: Node, drawn: Columns, first_group: int) -> None:
+    """Fills `left_weights`. Up to eight columns fit the registers, and so share a pass over the entries."""
+    first = 0
+    while first < len(drawn):
+        is_double = first + COLUMNS_AT_ONCE < len(drawn) and not node.is_by_row
+        last = first + is_double * COLUMNS_AT_ONCE
+        is_padded = drawn[unsigned(last + 3)] == drawn[unsigned(last + 2)]
+        work = counter, nodes, node, drawn, first, first_group
+        # As constants, the three flags compile to a loop for each case, with no branch in it.
+        if node.is_by_row:
+            _count_pass(*work, True, False, False)
+        elif is_double and is_padded:
+            _count_pass(*work, False, True, True)
+        elif is_double:
+            _count_pass(*work, False, True, False)
+        elif is_padded:
+            _count_pass(*work, False, False, True)
+        else:
+            _count_pass(*work, False, False, False)
+        first = last + COLUMNS_AT_ONCE
+
+
+@part
+def _count_pass(
+    counter: Counter,
+    nodes: Nodes,
+    node: Node,
+    drawn: Columns,
+    first: int,
+    first_group: int,
+    is_by_row: bool,
+    is_double: bool,
+    is_padded: bool,
+) -> None:
+    last = first + is_double * COLUMNS_AT_ONCE
+    firsts, lasts = _four_from(drawn, first), _four_from(drawn, last)
+    first_left = last_left = no_weight(counter)
+    at = node.start
+    while at < node.end:
+        entry, at = nodes.entries[unsigned(at)], at + 1
+        label, rows = signed(entry.label), (signed(entry.first_slot), entry.bits, entry.weight)
+        if is_double:
+            first_left = _add(
+                counter, first_left, _strip_left(counter, rows, first_group, firsts, False), label, first
+            )
+        if is_by_row:
+            more = _row_left(counter, rows, first_group, lasts)
+        else:
+            more = _strip_left(counter, rows, first_group, lasts, is_padded)
+        last_left = _add(counter, last_left, more, label, last)
+
+
+@part
+def _four_from(drawn: Columns, first: int) -> Any:
+    return (
         drawn[unsigned(first)],
         drawn[unsigned(first + 1)],
         drawn[unsigned(first + 2)],
         drawn[unsigned(first + 3)],
     )
-    left = no_weight(counter)
-    at = node.start
-    while at < node.end:
-        entry, at = nodes.entries[unsigned(at)], at + 1
-        if node.is_by_row:
-            more = _row_left(counter, entry, first_group, columns)
-        else:
-            more = _strip_left(counter, entry, first_group, columns)
-        left = left + widen_for(counter.left_weights, more)
-        # After every entry, since a branch on a class's last one could not be predicted.
-        store(counter.left_weights, place_of(counter, signed(entry.label), first), left)
-    return to_floats(left)
 
 
 @part
-def _strip_left(counter: Counter, entry: Any, first_group: int, columns: Any) -> Any:
-    by_group, stride = counter.by_group, counter.by_group.shape[1] * LANES
-    at = first_group * stride + signed(entry.first_slot)
+def _add(counter: Counter, left: Any, more: Any, label: int, first: int) -> Any:
+    """It stores after every entry, since a branch on a class's last one could not be predicted."""
+    left = left + widen_for(counter.left_weights, more)
+    store(counter.left_weights, place_of(counter, label, first), left)
+    return left
+
+
+@part
+def _strip_left(counter: Counter, rows: Any, first_group: int, columns: Any, is_padded: bool) -> Any:
+    (first_slot, bits, weight), by_group = rows, counter.by_group
+    stride = by_group.shape[1] * LANES
+    at = first_group * stride + first_slot
     a, b = load(by_group, at + columns[0] * stride), load(by_group, at + columns[1] * stride)
-    c, d = load(by_group, at + columns[2] * stride), load(by_group, at + columns[3] * stride)
-    if columns[3] == columns[2]:
-        # Padding, which need not be counted.
-        return weighted_bit_counts(join(a, b, c, spread(np.uint16(0))), entry.bits, entry.weight)
-    return weighted_bit_counts(join(a, b, c, d), entry.bits, entry.weight)
+    c = load(by_group, at + columns[2] * stride)
+    d = spread(np.uint16(0)) if is_padded else load(by_group, at + columns[3] * stride)
+    return weighted_bit_counts(join(a, b, c, d), bits, weight)
 
 
 @part
-def _row_left(counter: Counter, entry: Any, first_group: int, columns: Any) -> Any:
-    codes = counter.codes[unsigned(entry.first_slot + lowest_bit(signed(entry.bits)))]
-    lanes_left, weight = counter.lanes_left, spread(np.uint16(entry.weight))
+def _row_left(counter: Counter, rows: Any, first_group: int, columns: Any) -> Any:
+    first_slot, bits, count = rows
+    codes = counter.codes[unsigned(first_slot + lowest_bit(signed(bits)))]
+    lanes_left, weight = counter.lanes_left, spread(np.uint16(count))
     return join(
         where_bits(lanes_left[unsigned(first_group + columns[0]), codes[unsigned(columns[0])]], weight),
         where_bits(lanes_left[unsigned(first_group + columns[1]), codes[unsigned(columns[1])]], weight),

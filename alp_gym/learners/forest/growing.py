@@ -18,8 +18,8 @@ from alp_gym.learners.forest.hashing import below, derive, top_bits
 from alp_gym.learners.forest.nodes import Node, Nodes, commonest_class, first_class, one_row_each, root
 from alp_gym.learners.forest.outcomes import Bits
 from alp_gym.learners.forest.splitting import NO_SPLIT, best_test, divide
-from alp_gym.support.jit import kernel, part, signed
-from alp_gym.support.lanes import LANES, load, store
+from alp_gym.support.jit import kernel, part, signed, unsigned
+from alp_gym.support.lanes import LANES, load, prefetch, store
 
 TEST, LEFT, RIGHT = range(3)
 MAX_DEPTH = 128
@@ -110,7 +110,10 @@ def _grow_tree(
             trees.signatures[split] = node.signature
             if not node.is_by_row and node.weight < counter.by_row_below:
                 node = one_row_each(nodes, node)
-            drawn = rules.column_draws[below(branch.key, len(rules.column_draws))]
+            drawn = rules.column_draws[_draw(rules, branch)]
+            left_branch, right_branch = _children(branch, earlier)
+            prefetch(rules.column_draws[_draw(rules, left_branch)], 0)
+            prefetch(rules.column_draws[_draw(rules, right_branch)], 0)
             winner = best_test(counter, nodes, node, drawn, first_group, branch.key & 15)
             if winner == NO_SPLIT or not _may_split(rules, node, branch):
                 # As in R, a node that none of its drawn columns divides is a leaf.
@@ -119,7 +122,6 @@ def _grow_tree(
             else:
                 group = first_group + drawn[winner >> 4]
                 left, right = divide(counter, nodes, node, group, winner)
-                left_branch, right_branch = _children(branch, earlier)
                 grow_left = _may_split(rules, left, left_branch)
                 left_leaf, right_leaf = (
                     _leaf(rules, nodes, left, left_branch),
@@ -136,6 +138,11 @@ def _grow_tree(
         n_waiting -= 1
         node, branch, parent = _pop(waiting[n_waiting])
         trees.splits[parent, RIGHT] = at - parent
+
+
+@part
+def _draw(rules: Rules, branch: Branch) -> int:
+    return unsigned(below(branch.key, len(rules.column_draws)))
 
 
 @part

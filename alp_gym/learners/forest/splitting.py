@@ -32,11 +32,15 @@ def best_test(
     counter: Counter, nodes: Nodes, node: Node, drawn: NDArray[np.int32], first_group: int, tie_break: int
 ) -> int:
     """`index into drawn * LANES + lane` of the test with the best Gini gain, or NO_SPLIT."""
+    if not node.weight:
+        return NO_SPLIT
     weight = spread_four(np.float32(node.weight))
     tags = numbered_from(spread_four(0)) ^ spread_four(tie_break)
+    count_left(counter, nodes, node, drawn, first_group)
+    last_class = signed(nodes.entries[unsigned(node.end - 1)].label)
     winner, best = NO_SPLIT, 0
     for first in range(0, len(drawn), COLUMNS_AT_ONCE):
-        left = count_left(counter, nodes, node, drawn, first, first_group)
+        left = to_floats(load_four(counter.left_weights, place_of(counter, last_class, first)))
         sides = left * (weight - left)
         gain = float_bits(_imbalance(counter, nodes, node, first, left) / sides)
         # A test that divides the rows ranks above 0 even if it gains nothing, as in R.

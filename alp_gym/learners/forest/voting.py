@@ -18,7 +18,17 @@ from alp_gym.learners.forest.growing import LEFT, MAX_DEPTH, RIGHT, TEST, Trees
 from alp_gym.learners.forest.outcomes import BLOCK_SLOTS, Bits
 from alp_gym.learners.forest.walking import walk
 from alp_gym.support.jit import kernel, part, signed, unsigned
-from alp_gym.support.lanes import LANES, aligned_zeros, any_bit, count_bits, lane_sum, load, spread, store
+from alp_gym.support.lanes import (
+    LANES,
+    aligned_zeros,
+    any_bit,
+    count_bits,
+    lane_sum,
+    load,
+    prefetch,
+    spread,
+    store,
+)
 
 LEAVES = MAX_CLASSES
 NO_TREE = ~MAX_CLASSES
@@ -146,6 +156,8 @@ def _evaluate(splits: NDArray[np.int32], outcomes: Bits, votes: Bits, width: int
         left_at = (LEAVES + left + (split if left > 0 else 0)) * width
         right_at = (LEAVES + right + (split if right > 0 else 0)) * width
         goes_left = load(outcomes, splits[at, TEST] * LANES)
+        # The next block will need the same test.
+        prefetch(outcomes, outcomes.size + splits[at, TEST] * LANES)
         for digit in range(0, width, LANES):
             chosen = _select(goes_left, load(votes, left_at + digit), load(votes, right_at + digit))
             store(votes, (LEAVES + split) * width + digit, chosen)
