@@ -1,12 +1,12 @@
 PYTHON ?= python3
-OLDEST_PYTHON ?= $(PYTHON)
-NEWEST_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 SERVERS ?= .venv/servers
 PINS := pyproject.toml constraints.txt
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+# uv unpacks PyTorch's gigabytes several times faster than pip. It leaves the bytecode to the first import.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel versions servers
+.PHONY: demo test lint wheel newest servers
 
 demo: .venv/has-rl
 	$(BIN)/alp-train ppo --steps 40000 --out runs/demo/my-ppo.npz --overwrite
@@ -15,7 +15,7 @@ demo: .venv/has-rl
 	$(BIN)/alp-bench run --suite drawn --agents alp-select,ppo-select,uncertainty,ceal,gao-adaptive --out runs/demo-sources
 
 test: .venv/has-all
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
 
 lint: .venv/has-all
 	$(BIN)/ruff check .
@@ -25,9 +25,8 @@ lint: .venv/has-all
 wheel:
 	scripts/check_install.sh $(PYTHON)
 
-versions:
-	scripts/check_versions.sh lowest $(OLDEST_PYTHON)
-	scripts/check_versions.sh newest $(NEWEST_PYTHON)
+newest:
+	scripts/check_newest.sh $(PYTHON)
 
 # A campaign against a real llama-server and a real Label Studio. The first run needs micromamba.
 servers: .venv/has-all $(SERVERS)/llama/bin/llama-server $(SERVERS)/label-studio/bin/label-studio $(SERVERS)/model.gguf
@@ -46,13 +45,14 @@ $(SERVERS)/model.gguf:
 	$(SERVERS)/converter/bin/python scripts/to_gguf.py $@.part
 	mv $@.part $@
 
-$(BIN)/pip:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 
-.venv/has-rl: $(PINS) | $(BIN)/pip
+.venv/has-rl: $(PINS) | $(BIN)/uv
 	$(INSTALL) ".[rl]"
 	touch $@
 
-.venv/has-all: $(PINS) | $(BIN)/pip
+.venv/has-all: $(PINS) | $(BIN)/uv
 	$(INSTALL) ".[rl,cluster,crowd,embed,llm,label-studio,dev]"
 	touch $@ .venv/has-rl

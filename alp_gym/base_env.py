@@ -1,7 +1,5 @@
 """What the two environments share: an episode's life, its rewards, its info and its rendering."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace

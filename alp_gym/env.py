@@ -1,7 +1,5 @@
 """The `LabelMarket-v0` environment."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any

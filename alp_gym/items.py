@@ -1,7 +1,5 @@
 """Items (features without labels) and tasks (items with their true labels)."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Mapping

@@ -3,8 +3,6 @@
 First come GLOBAL_FEATURES, then LEVEL_FEATURES for each level. docs/environment.md defines them.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

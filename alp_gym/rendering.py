@@ -1,7 +1,5 @@
 """An episode so far, as a picture or as text: AUC against spend, payments chosen, true quality."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The `LabelSources-v0` environment."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Mapping, Sequence
 from functools import partial

@@ -3,8 +3,6 @@
 First come GLOBAL_FEATURES, then SOURCE_FEATURES for each source. docs/sources.md defines them.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -83,7 +81,7 @@ def _source_features(requester: Requester) -> Floats:
     panel, evidence, terms = requester.reading().panel, Evidence.of(requester), requester.terms
     trusted = np.array([source.trusted for source in terms.sources])
     in_step = [min(terms.step_items(source), LARGEST_COUNT) for source in range(requester.n_levels)]
-    columns = (
+    columns: tuple[Any, ...] = (
         [scaled_count(count) for count in in_step],
         panel.source_ranks,
         trusted,

@@ -75,7 +75,7 @@ class Trial:
                 self.campaign.cancel()
             yield
 
-    def finish(self) -> "Trial":
+    def finish(self) -> Trial:
         list(self.rounds())
         return self
 

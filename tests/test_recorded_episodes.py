@@ -66,8 +66,13 @@ def record(keywords):
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_whole_episode_is_as_recorded(name):
-    with np.load(FOLDER / f"{name}.npz") as recorded:
-        np.testing.assert_equal(record(CASES[name]), dict(recorded))
+    with np.load(FOLDER / f"{name}.npz") as file:
+        played, recorded = record(CASES[name]), dict(file)
+    if name == "svm":
+        # Its matrix products round differently from processor to processor, which breaks ties among scores.
+        for key, tolerance in {"auc": 1e-4, "rewards": 1e-3}.items():
+            np.testing.assert_allclose(played.pop(key), recorded.pop(key), rtol=0, atol=tolerance)
+    np.testing.assert_equal(played, recorded)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,6 @@
 """Agents for both environments and for live campaigns."""
 
-from __future__ import annotations
-
 import importlib
-import inspect
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +42,7 @@ SAVED_POLICY = "alp_agents.rl.policy:load_policy"
 def make_agent(name: str | os.PathLike[str], seed: int = 0, **options: Any) -> Agent:
     """An agent by name, or from the path of a saved policy. Options are keywords."""
     from alp_gym.buyer.fusion import FUSIONS
-    from alp_gym.support.checks import one_of
+    from alp_gym.support.checks import one_of, parameters_of
     from alp_gym.support.errors import InputError
 
     if name in AGENTS:
@@ -56,7 +53,7 @@ def make_agent(name: str | os.PathLike[str], seed: int = 0, **options: Any) -> A
         raise InputError(f"unknown agent {name!r}; choose from {', '.join(AGENTS)}, or a saved policy's path")
     module, _, attribute = reference.partition(":")
     factory = getattr(importlib.import_module(module), attribute)
-    allowed = list(inspect.signature(factory).parameters)[len(arguments) :]
+    allowed = list(parameters_of(factory))[len(arguments) :]
     for option in options:
         one_of(option, f"option of {name}", [*allowed, "fusion"])
     fusion = options.pop("fusion", None)

@@ -1,7 +1,5 @@
 """What every agent is: a function from a requester to a payment level."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The text that names an agent or another object: `[LABEL=]TARGET[(option=value, ...)]`."""
 
-from __future__ import annotations
-
 import ast
 import importlib
 import operator
@@ -71,7 +69,7 @@ def _options(text: str, spec: str) -> dict[str, Any]:
             raise InputError(f"cannot read {option!r} in {spec!r}; write each option as name=value")
         try:
             options[name] = ast.literal_eval(value)
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             options[name] = WORDS.get(value.lower(), value)
     return options
 

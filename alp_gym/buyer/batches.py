@@ -1,7 +1,5 @@
 """The ledger as the ALP paper sees it: batches of about one size, with one label for each item."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ The fusion's own probabilities give a first figure. Trusted answers then correct
 answers that the fusion believed and those that it doubted, so that checking doubtful ones does no harm.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """What can be counted about each source, before any estimate."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

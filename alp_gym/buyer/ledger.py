@@ -1,7 +1,5 @@
 """Every answer bought, as it was given. Labels, estimates, money and the model all follow from these."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,10 +1,8 @@
 """All that a buyer of labels knows: the items, the answers bought, the money, and the model."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +25,6 @@ from alp_gym.support.metrics import as_probabilities, auc
 from alp_gym.support.money import NANOS_PER_MICRO, from_nanos
 from alp_gym.support.seeding import stream
 
-Value = TypeVar("Value")
 Counts = NDArray[np.uint8]
 
 
@@ -93,7 +90,7 @@ class Requester:
                 yield earlier
             earlier.record(*self.ledger.purchase(number))
 
-    def remember(self, name: Any, compute: Callable[[], Value]) -> Value:
+    def remember[Value](self, name: Any, compute: Callable[[], Value]) -> Value:
         """What `compute` gives, which is asked once between two purchases."""
         if name not in self._known:
             self._known[name] = compute()

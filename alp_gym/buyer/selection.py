@@ -1,7 +1,5 @@
 """Selectors, which pick the items to ask a source about, and the actions that are made of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The terms of a labeling job: who answers at what price, the budget, and how much is bought at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Tasks from the named data sets or from a user's own data."""
 
-from __future__ import annotations
-
 import json
 import re
 from functools import cache

@@ -1,7 +1,5 @@
 """What a user says about the columns of a labeled table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any

@@ -1,7 +1,5 @@
 """Downloading a public set once, into the user's cache."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import sys

@@ -1,17 +1,13 @@
 """Reading an unchanged file only once in a process."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
-def once_per_file(read: Callable[..., Result]) -> Callable[..., Result]:
+def once_per_file[Result](read: Callable[..., Result]) -> Callable[..., Result]:
     """Remember results where the first argument is a path. The other arguments must be hashable."""
 
     @lru_cache(maxsize=8)

@@ -1,7 +1,5 @@
 """From each public set's published files to a table of items and a table of answers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

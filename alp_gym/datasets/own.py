@@ -1,7 +1,5 @@
 """A task from a labeled table: its target's classes, its ids, and the items in the other columns."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The public sets of recorded answers: who made them, where they are, and what their sources cost."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """A task together with the answers that real sources gave about its items."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """A user's list of sources and their prices."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -58,7 +56,7 @@ def _read(sources: Any, known: tuple[str, ...], needs_price: bool) -> tuple[Sour
             {name: cell for name, cell in row.items() if not _is_blank(cell)}
             for row in table.to_dict("records")
         ]
-        return tuple(map(SourceRow, _sources(cells, needs_price), stated))
+        return tuple(map(SourceRow, _sources(cells, needs_price), stated, strict=True))
 
 
 def _check_names(frame: pd.DataFrame, known: tuple[str, ...], are_keys: bool) -> None:

@@ -1,7 +1,5 @@
 """Generated tasks of varied size, class balance and difficulty, for training agents that transfer."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

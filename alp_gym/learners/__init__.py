@@ -1,7 +1,5 @@
 """The classifiers that a requester can train."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import Any

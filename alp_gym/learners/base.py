@@ -1,7 +1,5 @@
 """The interface between a requester and its classifier."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Self

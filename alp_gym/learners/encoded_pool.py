@@ -1,7 +1,5 @@
 """Encoding each row of a pool at most once, and in a large pool only the rows that get a label."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -3,8 +3,6 @@
 scikit-learn is slow to import, and plain text and numbers need none of it, so each part imports its own.
 """
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 import numpy as np

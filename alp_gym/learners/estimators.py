@@ -1,7 +1,5 @@
 """Setting up a scikit-learn classifier: the named ones, and the form of input that a user's expects."""
 
-from __future__ import annotations
-
 from itertools import starmap
 from typing import Any
 
@@ -64,7 +62,7 @@ def estimator_learner(
         name = f"the learner {learner!r}"
         estimator, encoder = _named(learner, items)
         if learner == "linear":
-            options = _logistic_options(options, estimator.get_params(), n_classes)
+            options = _logistic_options(options)
     else:
         name = type(learner).__name__
         estimator = _checked_clone(learner)
@@ -88,22 +86,17 @@ def _named(name: str, items: Items) -> tuple[Any, Encoder]:
     return LogisticRegression(max_iter=1000), Encoder(scale="row")
 
 
-def _logistic_options(options: dict[str, Any], defaults: dict[str, Any], n_classes: int) -> dict[str, Any]:
-    """The same model in the installed scikit-learn's words, so that stored options keep their meaning."""
+def _logistic_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Our options `C` and `penalty`, in scikit-learn's words."""
     options = dict(options)
-    if "penalty" in options and defaults.get("penalty") != "l2":
+    if "C" in options:
+        options["alpha"] = 1 / number_between(options.pop("C"), "C", LEAST_C, np.inf)
+    if "penalty" in options:
         penalty = options.pop("penalty")
         if penalty is None:
-            options["C"] = np.inf
+            options["alpha"] = 0.0
         elif penalty != "elasticnet":
             options["l1_ratio"] = float(one_of(penalty, "penalty", ("l1", "l2")) == "l1")
-    if "alpha" in defaults:
-        if "C" in options:
-            options["alpha"] = 1 / number_between(options.pop("C"), "C", LEAST_C, np.inf)
-    elif n_classes == 2 and options.get("C") != np.inf:
-        options.setdefault("solver", "liblinear")
-    elif options.get("l1_ratio") or options.get("penalty") == "l1":
-        options.setdefault("solver", "saga")
     return options
 
 

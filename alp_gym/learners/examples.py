@@ -4,8 +4,6 @@
 in the labels changes few examples.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Text and wide sparse data for a learner that needs a narrow dense table."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Sequence
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """The first few labeled items never cover every category or region, and a user's estimator must bear that."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the learners share that encode the pool once and fit each model from scratch."""
 
-from __future__ import annotations
-
 import copy
 from abc import abstractmethod
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """Any scikit-learn classifier as a learner."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

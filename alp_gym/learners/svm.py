@@ -1,7 +1,5 @@
 """scikit-learn's SVC, with its radial kernel worked out by matrix products and not pair by pair."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

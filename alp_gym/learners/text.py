@@ -3,8 +3,6 @@
 Each reset encodes a new pool, so this is most of its time.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable

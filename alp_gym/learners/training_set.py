@@ -1,7 +1,5 @@
 """The arguments of a fit, checked and in one form."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

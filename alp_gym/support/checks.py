@@ -1,7 +1,9 @@
 """Checks of settings, with errors that name the value and what is allowed."""
 
+import annotationlib
+import inspect
 import numbers
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from alp_gym.support.errors import InputError
@@ -25,3 +27,8 @@ def one_of(value: Any, name: str, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise InputError(f"unknown {name} {value!r}; choose from {', '.join(allowed)}")
     return value
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Also where its annotations name something that is imported only for type checkers."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF).parameters

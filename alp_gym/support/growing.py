@@ -1,7 +1,5 @@
 """Columns of whole numbers that grow at the end, at a constant cost for each new row."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

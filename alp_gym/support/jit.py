@@ -1,7 +1,5 @@
 """How kernels are compiled: serial, without the GIL, and cached on disk."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

@@ -1,17 +1,14 @@
 """An environment's keywords as JSON and back, for Gymnasium's `EnvSpec` and so for Minari."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import os
 import pkgutil
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
-Init = TypeVar("Init", bound=Callable[..., None])
 TAG = "alp_gym"
 SMALL_TABLES = ("market", "sources")
 
@@ -21,7 +18,7 @@ def as_json(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _keyword(name, value) for name, value in keywords.items()}
 
 
-def reads_json(init: Init) -> Init:
+def reads_json[Init: Callable[..., None]](init: Init) -> Init:
     """Lets an environment be made from what `as_json` gave."""
 
     @functools.wraps(init)
@@ -74,7 +71,7 @@ def _reference(value: Any) -> Any:
     name = f"{value.__module__}:{value.__qualname__}"
     try:
         return {TAG: "import", "name": name} if pkgutil.resolve_name(name) is value else value
-    except (ValueError, ImportError, AttributeError):
+    except ValueError, ImportError, AttributeError:
         return value
 
 

@@ -5,8 +5,6 @@ operation is fused or approximated, so every processor gives the same bits. Load
 flat index into a C-ordered array and check nothing.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Performance measures, fast enough to call thousands of times a decision."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Tables with a row per answer: who said what about which item."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The classes in a column of true labels, and reading other cells as those classes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Turning one column of a known kind into numbers."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Embedding texts on the CPU, with an ONNX model from the Hugging Face hub or from a folder."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

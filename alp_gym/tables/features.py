@@ -1,7 +1,5 @@
 """Items from a table or a matrix."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Ids: of items, sources and workers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Telling what a column holds, where the user has not said."""
 
-from __future__ import annotations
-
 import datetime
 import re
 from collections import Counter

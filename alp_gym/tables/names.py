@@ -1,7 +1,5 @@
 """Matching column names and answers, however they were typed."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable

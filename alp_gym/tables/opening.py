@@ -1,7 +1,5 @@
 """A table that a user hands us as a file, a DataFrame or a list of dicts."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """The ways in which a column of text can stand for numbers: plain, with a unit, as times or as flags."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Reading a table's file, in any supported format."""
 
-from __future__ import annotations
-
 import lzma
 import os
 import zipfile

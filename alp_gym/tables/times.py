@@ -1,7 +1,5 @@
 """Dates, times of day and durations, as people write them."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

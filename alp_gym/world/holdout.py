@@ -1,7 +1,5 @@
 """The split into pool and holdout, and the holdout's score. Hidden from the requester."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_gym.items import Rows, Task

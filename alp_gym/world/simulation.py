@@ -1,7 +1,5 @@
 """One simulated episode: a requester, and the crowd and holdout that are hidden from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

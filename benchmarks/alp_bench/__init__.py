@@ -1,7 +1,5 @@
 """The benchmark: paired episodes of `LabelMarket-v0`, their measures, and a report."""
 
-from __future__ import annotations
-
 import importlib
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The benchmark as Python calls."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The `alp-bench` command."""
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path

@@ -133,7 +133,7 @@ def test_whatever_shapes_an_episode_is_in_the_key_of_its_setting(setting_key, ta
         setting_key(market={0.02: 0.6, 0.25: 0.9}),
         setting_key(market=lambda payment, share: 0.7),
         setting_key(market=lambda payment, share: 0.8 if 0.501 < share < 0.503 else 0.7),
-        *(setting_key(learner=LogisticRegression(C=c)) for c in (1, 2)),
+        *(setting_key(learner=LogisticRegression(alpha=alpha)) for alpha in (1, 2)),
         *(setting_key(**{name: 25}) for name in ("budget", "batch_size", "gold_labels", "max_holdout")),
         setting_key(labels_per_item=3),
         setting_key(payments=[0.02, 0.25]),
@@ -143,7 +143,7 @@ def test_whatever_shapes_an_episode_is_in_the_key_of_its_setting(setting_key, ta
         setting_key(market=lambda payments, rng: {0.02: 0.6, 0.25: rng.uniform(0.6, 0.8)}),
     ]
     assert setting_key(table.copy(), budget=150, learner="forest") == keys[0]
-    assert setting_key(learner=LogisticRegression(C=1)) == keys[7]
+    assert setting_key(learner=LogisticRegression(alpha=1)) == keys[7]
     monkeypatch.setitem(LEARNER_VERSIONS, "svm", 0)
     assert setting_key() == keys[0]
     monkeypatch.setitem(LEARNER_VERSIONS, "forest", 0)

@@ -6,8 +6,9 @@ import pytest
 import alp_bench
 from alp_agents import make_agent
 from alp_agents.base import Agent
+from alp_agents.campaign.storage.own import describe
 from alp_agents.rl.policy import SHIPPED
-from alp_agents.specs import Spec, parse_spec, split_list
+from alp_agents.specs import Spec, load_reference, parse_spec, split_list
 from alp_bench.planning.plan import make_plan
 from alp_bench.planning.suites import SUITES
 from alp_gym import ENV_ID, InputError
@@ -43,6 +44,29 @@ def test_every_way_to_enter_one_policy_gives_one_result(module, small):
     board = alp_bench.run(agents, **small | {"budget": 14}).set_index("agent")
     assert board.loc[list(agents), "area"].nunique() == 1
     assert board.loc["name", "area"] != board.loc["uniform", "area"]
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports(module, small):
+    def market(payments: Prices, rng: Generator):  # noqa: F821
+        return [{"from": 0, "quality": [0.9, 0.8, 0.7]}]
+
+    def pay(observation: Observation):  # noqa: F821
+        return 0
+
+    name = module("""
+        from alp_agents.base import Agent
+
+        class Typed(Agent):
+            def __init__(self, seed: Seed = 0):
+                super().__init__(seed)
+
+            def choose(self, requester: Requester):
+                return 0
+    """)
+    agents = {"class": f"{name}.py:Typed", "function": pay, "plain": "constant(level=0)"}
+    board = alp_bench.run(agents, **small | {"markets": market, "workers": 1}).set_index("agent")
+    assert board.loc[list(agents), "area"].nunique() == 1
+    assert describe(load_reference(f"{name}.py:Typed")(seed=3))["options"] == {"seed": 3}
 
 
 def test_training_seeds_share_a_row_with_an_interval_across_them(small):

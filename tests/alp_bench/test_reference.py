@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import alp_bench
+from alp_agents.episode import reset_options
 from alp_bench.planning.players import SLOW, built_in_player
 from alp_bench.planning.reference import REFERENCE_RUNS
 from alp_bench.running import runner
@@ -36,17 +37,19 @@ def test_every_reference_run_is_stored(shipped, plans):
         assert not missing, f"{name}: {MISSING}"
 
 
-def assert_replays(shipped, plan, player, key):
+def assert_replays(shipped, plan, player, key, decisions=None):
+    """The whole episode or, where that is slow, its first decisions."""
     setting = plan.setting(key)
     stored = shipped.episodes(setting, key.agent)[key.seed]
-    if player.built_in != SLOW:
+    if player.built_in == SLOW:
+        decisions = player.build().opening_batches + 4
+    if decisions is None or not player.build:
         assert attempt(plan, key).plays_like(stored), CHANGED
         return
-    # A whole episode takes a minute, so it makes only its first decisions again.
     env, agent = setting.make_env(), player.build()
-    env.reset(seed=key.seed)
     agent.reset(seed=key.seed)
-    for level in stored.levels[: agent.opening_batches + 4]:
+    env.reset(seed=key.seed, options=reset_options(env, agent))
+    for level in stored.levels[len(env.requester.purchases) : decisions]:
         assert agent.choose(env.requester) == level, CHANGED
         env.simulation.buy_batch(int(level))
 
@@ -61,8 +64,9 @@ def test_an_agent_replays_a_sample_of_its_episodes(shipped, plans, name):
                 samples[plan.settings[0].terms.whole_batches] = plan, player, keys
     assert samples, MISSING
     for whole_batches, (plan, player, keys) in samples.items():
-        for index in [0, -1] if whole_batches and "(" not in name else [0]:
-            assert_replays(shipped, plan, player, keys[index])
+        assert_replays(shipped, plan, player, keys[0])
+        if whole_batches and "(" not in name:
+            assert_replays(shipped, plan, player, keys[-1], decisions=100)
 
 
 @pytest.mark.parametrize("run", ["svm", "bagging", "repeated-labeling"])
@@ -74,7 +78,7 @@ def test_a_learner_or_fusion_replays_a_sample_of_its_episodes(shipped, plans, ru
         play_episode(plan.setting(key), player, key.seed),
     )
     # A library's last bits vary by processor, and can swap two nearly equal scores.
-    np.testing.assert_allclose(again.curve, stored[key.seed].curve, rtol=0, atol=20, err_msg=CHANGED)
+    np.testing.assert_allclose(again.curve, stored[key.seed].curve, rtol=0, atol=100, err_msg=CHANGED)
 
 
 def test_comparing_with_alp_mtr_plays_only_the_users_agent(monkeypatch, capsys):

@@ -178,7 +178,7 @@ def test_a_category_that_has_no_label_yet_is_no_error():
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (LogisticRegression(C=-1), "'C' parameter"),
+        (LogisticRegression(alpha=-1), "'alpha' parameter"),
         (MultinomialNB(), "Negative values"),
         (make_pipeline(make_column_transformer((StandardScaler(), ["absent"])), GaussianNB()), "column"),
     ],

@@ -1,7 +1,5 @@
 """Spending a real labeling budget with an agent, on any platform, through files."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:

@@ -1,7 +1,5 @@
 """The campaign, as the commands and Python users see it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager

@@ -4,8 +4,6 @@ A model learns a level's mistakes and then agrees with it. So a constant, one-si
 good to the belief about quality, and only a dearer level's labels can show what it is.
 """
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 import numpy as np

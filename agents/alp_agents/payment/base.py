@@ -1,7 +1,5 @@
 """What the payment agents do where they could also choose items: nothing new."""
 
-from __future__ import annotations
-
 from alp_agents.base import Agent
 from alp_gym.buyer.ledger import Request
 from alp_gym.buyer.requester import Requester

@@ -4,8 +4,6 @@ Each level is valued by a two-stage plan: buy a trial of its labels, read its qu
 then either stay with it or leave for the best other level. docs/agents.md gives the reasoning.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_agents.base import best_affordable

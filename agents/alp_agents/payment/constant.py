@@ -1,7 +1,5 @@
 """Agents that always pay the same."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_agents.base import best_affordable

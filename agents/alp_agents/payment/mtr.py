@@ -1,7 +1,5 @@
 """`alp-mtr`, the paper's agent: 4 repeats × 8 folds × (1 + 3 levels × 10 omissions) = 992 fits a decision."""
 
-from __future__ import annotations
-
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 

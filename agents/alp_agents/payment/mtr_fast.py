@@ -1,7 +1,5 @@
 """`alp-mtr-fast`: `alp-mtr` without its refits."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_agents.payment.omission import OmissionAgent

@@ -4,8 +4,6 @@ From Geva, Saar-Tsechansky and Lustiger, "More for less: adaptive labeling payme
 markets" (2019). A level's EPI is how much estimated performance falls when a batch of its labels is omitted.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import Any

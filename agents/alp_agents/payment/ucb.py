@@ -1,7 +1,5 @@
 """`ucb`: the simplest rule that uses the observation, and so the one that any other agent has to beat."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_agents.base import best_affordable

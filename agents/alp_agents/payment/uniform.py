@@ -1,7 +1,5 @@
 """The paper's baseline."""
 
-from __future__ import annotations
-
 from alp_agents.base import affordable_levels
 from alp_agents.payment.base import PaymentAgent
 from alp_gym.buyer.requester import Requester

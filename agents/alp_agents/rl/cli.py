@@ -1,7 +1,5 @@
 """The `alp-train` command."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from pathlib import Path

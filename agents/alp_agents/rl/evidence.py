@@ -4,8 +4,6 @@ The estimates assume that errors are coin flips. Biased workers fool them, but s
 say "positive", and on which items. Among more than two classes, all but the first count as positive.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium

@@ -1,7 +1,5 @@
 """A market to train in beside "random", whose cheapest level is so often poor that policies give it up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

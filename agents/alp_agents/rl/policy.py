@@ -1,7 +1,5 @@
 """Saved policies, which run in NumPy."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 import os

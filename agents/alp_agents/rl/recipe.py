@@ -1,8 +1,5 @@
 """Everything that decides what a training run learns."""
 
-from __future__ import annotations
-
-import inspect
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -17,7 +14,7 @@ from alp_agents.rl.learning import defaults
 from alp_agents.rl.learning.defaults import Tuning
 from alp_agents.rl.playing.layouts import EVIDENCE, MARKET, SOURCES, Layout
 from alp_gym import BEHAVIOUR_VERSION, ENV_ID
-from alp_gym.support.checks import number_between, one_of, whole_number
+from alp_gym.support.checks import number_between, one_of, parameters_of, whole_number
 from alp_gym.support.errors import InputError
 
 MAX_ENVS = 256
@@ -60,7 +57,7 @@ class Recipe:
             and self.reward != "regret"
         ):
             raise InputError(f"noise_exponent belongs to the regret, and not to the reward {self.reward}")
-        allowed = inspect.signature(load_env_creator(str(gymnasium.spec(self.env_id).entry_point))).parameters
+        allowed = parameters_of(load_env_creator(str(gymnasium.spec(self.env_id).entry_point)))
         for name in (name for keywords in self.environments for name in keywords):
             if one_of(name, f"keyword of {self.env_id}", allowed) == "reward":
                 raise InputError("give the reward to the recipe itself, not to one of its environments")

@@ -6,8 +6,6 @@ with early spending weighted most. A choice's regret is what the best plan that 
 short of the best plan of all, if today's qualities were to last.
 """
 
-from __future__ import annotations
-
 from typing import Any, SupportsFloat
 
 import gymnasium

@@ -1,7 +1,5 @@
 """SB3 policies whose one network scores every level or source, so that they fit any number of them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

@@ -1,7 +1,5 @@
 """The training run: learning, checkpoints, evaluation and logs."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Callable

@@ -1,10 +1,7 @@
 """Agents made from a plain function, or from a Stable-Baselines3 model in memory."""
 
-from __future__ import annotations
-
 import copy
 import dataclasses
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +10,7 @@ from alp_agents.rl.playing.inspection import conditions_of
 from alp_agents.rl.playing.observing import ObservingAgent, Sight, check_same_spaces, explored
 from alp_agents.rl.playing.replay import Wrappers
 from alp_gym.observation import Observation
+from alp_gym.support.checks import parameters_of
 
 
 class ObservationAgent(ObservingAgent):
@@ -58,7 +56,7 @@ class SB3Agent(ObservingAgent):
         self.policy = copy.deepcopy(model.policy, {id(distribution): None})
         self.deterministic = deterministic
         self._exploration = getattr(model, "exploration_rate", None)
-        self._takes_masks = "action_masks" in inspect.signature(self.policy.predict).parameters
+        self._takes_masks = "action_masks" in parameters_of(self.policy.predict)
 
     def check_spaces(self, shape: tuple[int, ...] | None, action_space: Any) -> None:
         check_same_spaces(

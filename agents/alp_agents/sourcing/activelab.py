@@ -4,8 +4,6 @@ From Goh and Mueller, "ActiveLab: Active Learning with Re-Labeling by Multiple A
 prices, so which sources count as cheap is our rule.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_agents.sourcing.base import Plan, SourcingAgent, dearest, knows_two_classes

@@ -1,7 +1,5 @@
 """What the sourcing agents share: a plan for the next purchase, and its size."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from typing import NamedTuple
 

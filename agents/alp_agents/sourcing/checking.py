@@ -1,7 +1,5 @@
 """When `alp-select` pays a better source to answer the same items as the one that it relies on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

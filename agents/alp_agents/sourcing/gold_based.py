@@ -5,8 +5,6 @@ Saar-Tsechansky, "Cost-Accuracy Aware Adaptive Labeling for Active Learning" (20
 that every source has answered for nothing. Here those are bought, and the dearest source gives their labels.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 
 import numpy as np

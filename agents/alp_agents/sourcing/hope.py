@@ -1,7 +1,5 @@
 """The skill that `alp-select` hopes for in each untrusted source."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_gym.buyer.fusion.stacked import Reading

@@ -4,8 +4,6 @@ From Donmez, Carbonell and Schneider, "Efficiently Learning the Accuracy of Labe
 Sampling" (2009). It knows no prices: every source whose upper bound on accuracy is near the best one answers.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_agents.sourcing.base import Plan, SourcingAgent, knows_two_classes

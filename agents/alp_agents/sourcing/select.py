@@ -1,7 +1,5 @@
 """`alp-select`: buys the answers that remove the most doubt for the money. See docs/alp-select.md."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -122,7 +120,7 @@ class AlpSelect(SourcingAgent):
         rarity, labels = np.zeros(len(luck)), requester.labels
         counts = np.bincount(labels, minlength=requester.n_classes)
         rarity[requester.rows] = -np.log(counts[labels] + 0.01 * len(labels))
-        even_labels = requester.n_classes * max(counts.min(), 0.01 * len(labels))
+        even_labels = requester.n_classes * max(int(counts.min()), 0.01 * len(labels))
         random_share = max(LEAST_RANDOM_SHARE, LABELS_TO_HALF_RANDOM / (LABELS_TO_HALF_RANDOM + even_labels))
         if len(labels) < OPENING_LABELS_PER_CLASS * requester.n_classes or not self.choose_items:
             random_share = 1

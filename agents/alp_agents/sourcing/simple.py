@@ -1,7 +1,5 @@
 """The simplest rules that could work: one source, for the next items or for the uncertain ones."""
 
-from __future__ import annotations
-
 from alp_agents.sourcing.base import Plan, SourcingAgent, dearest, knows_two_classes
 from alp_gym.buyer.requester import Requester
 from alp_gym.buyer.selection import next_items, uncertain_items

@@ -1,7 +1,5 @@
 """What one more answer would be worth, for each source and item."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_agents.sourcing.hope import hoped_skills

@@ -1,7 +1,5 @@
 """What every fusion is: a function from the ledger to what the model learns from."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A second model, which says what each item's features suggest without having seen that item's answers."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Dawid-Skene and CROWDLAB, from their own libraries. They need the `crowd` extra."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

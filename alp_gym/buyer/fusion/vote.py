@@ -1,7 +1,5 @@
 """The majority vote."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

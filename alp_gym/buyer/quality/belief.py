@@ -1,7 +1,5 @@
 """The belief about quality that the observation, `alp-bayes` and campaigns share."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

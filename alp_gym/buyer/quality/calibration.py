@@ -4,8 +4,6 @@ Under each, an item's *lean*, 2 P(truly positive | score) − 1, is a sigmoid of
 score. Hypotheses differ in the sigmoid's steepness and in the share of positives that it implies.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

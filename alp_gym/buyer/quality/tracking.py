@@ -4,8 +4,6 @@ A label agrees with the true class with chance q, so the chance of a positive la
 (1 + (2q − 1) × lean) / 2. Quality lies on a grid and, as money is spent, is now and then drawn anew.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

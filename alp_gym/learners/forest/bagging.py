@@ -1,7 +1,5 @@
 """Bagged trees: a forest whose nodes may split on any column."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -8,8 +8,6 @@ weight, and its low half a class from the row's soft label. A small change in ei
 the row in few trees.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -5,8 +5,6 @@ that go left. Each column has VARIANTS groups of 16 tests, so that one group fil
 uses one variant throughout. Group `variant * columns + column` holds tests `group * 16 + lane`.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Counting the weight of each class that each test of four columns sends left."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

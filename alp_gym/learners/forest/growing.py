@@ -5,8 +5,6 @@ is a function of its path and its rows. Where an earlier forest has the same row
 its subtree is copied, and the result is still the forest that a fit from scratch would give.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Randomness as a function of names, such as (tree, row), so that no draw depends on another."""
 
-from __future__ import annotations
-
 from alp_gym.support.jit import part, signed, unsigned
 
 LOW_HALF = 0xFFFFFFFF

@@ -1,7 +1,5 @@
 """The forest behind the learner interface."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Sequence

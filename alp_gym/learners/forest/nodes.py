@@ -7,8 +7,6 @@ A node also has a run of *totals*, one for each class in it: the class in the hi
 weight in the low.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

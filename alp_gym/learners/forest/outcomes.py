@@ -7,8 +7,6 @@ A row sits in a slot. The same answers are kept in three orders:
 - `codes`, for growing small nodes in a large table, whose few rows lie all over `by_group`.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """The training rows, each in a slot that it keeps from one fit to the next."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

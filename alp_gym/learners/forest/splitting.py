@@ -1,7 +1,5 @@
 """Finding a node's best test and dividing its rows."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

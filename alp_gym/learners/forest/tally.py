@@ -1,7 +1,5 @@
 """From the trees' votes, as bit sets, to each row's score."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

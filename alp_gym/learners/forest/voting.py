@@ -6,8 +6,6 @@ select. Taking the splits in reverse pre-order evaluates a subtree with no branc
 splits × blocks, so after a refit only the subtrees that differ from the earlier forest's vote again.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 Voting with bit sets visits every split, which in a large tree is far more than a block's rows reach.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Logistic regression behind the learner interface."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +16,7 @@ from alp_gym.learners.training_set import TrainingSet
 
 
 class LinearLearner(RefittingLearner):
-    """`C` is scikit-learn's: the inverse of the L2 penalty's strength. The intercept is penalised too."""
+    """`C` is the inverse of the L2 penalty's strength. The intercept is penalised too."""
 
     prefers_even_classes = True
     _held_out: Floats | None

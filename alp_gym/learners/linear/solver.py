@@ -8,8 +8,6 @@ The method is conjugate gradients (Polak and Ribière's, scaled by the Hessian's
 steps along each direction. It minimises Σ weight × cross-entropy + penalty × ‖coefficients‖² / 2.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A text file's content as UTF-8, however it is compressed or encoded."""
 
-from __future__ import annotations
-
 import bz2
 import gzip
 import lzma

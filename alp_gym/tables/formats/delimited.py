@@ -1,7 +1,5 @@
 """CSV and TSV, from bytes to a frame whose index holds spreadsheet row numbers."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

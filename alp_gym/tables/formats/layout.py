@@ -1,7 +1,5 @@
 """Finding the separator and the header in the first rows of a delimited file."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import io

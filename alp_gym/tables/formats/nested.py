@@ -1,7 +1,5 @@
 """JSON and JSON Lines, with nested objects flattened into columns such as `data.text`."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection

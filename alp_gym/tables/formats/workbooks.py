@@ -1,7 +1,5 @@
 """Excel and OpenDocument workbooks."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What every crowd is: sources, and their answers to a request."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The paper's crowd: nameless workers, whose quality a market sets by the payment."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

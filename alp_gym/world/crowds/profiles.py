@@ -1,7 +1,5 @@
 """What a simulated source is like: as a user describes it, or drawn anew for each episode."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

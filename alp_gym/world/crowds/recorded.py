@@ -1,7 +1,5 @@
 """Sources whose answers were recorded, and are replayed."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Mistakes that follow the features, taken from a model that stands for how the items look to a worker."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_gym.items import Floats, Task

@@ -1,7 +1,5 @@
 """Simulated crowds, models, experts and broken sources, whose mistakes follow the items."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """From the keywords of `LabelSources-v0` to the crowd of each episode."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

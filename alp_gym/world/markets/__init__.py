@@ -1,15 +1,12 @@
 """From the `market=` setting to the market of one episode."""
 
-from __future__ import annotations
-
-import inspect
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from alp_gym.support.checks import number_between
+from alp_gym.support.checks import number_between, parameters_of
 from alp_gym.support.errors import InputError
 from alp_gym.world.markets.curves import CURVES, measured_quality, published_quality
 from alp_gym.world.markets.drawn import random_market, shock_market, volatile_market
@@ -25,7 +22,7 @@ def is_drawn(spec: Any) -> bool:
     """Whether each episode gets a new market: one of `DRAWN`, or from a function of (payments, rng)."""
     if isinstance(spec, str):
         return spec in DRAWN
-    return callable(spec) and list(inspect.signature(spec).parameters)[1:2] == ["rng"]
+    return callable(spec) and list(parameters_of(spec))[1:2] == ["rng"]
 
 
 def make_market(spec: Any, payments: Sequence[float], rng: np.random.Generator) -> Market:

@@ -1,7 +1,5 @@
 """Pay-quality curves: the four of Geva, Saar-Tsechansky and Lustiger (2019), and measured ones."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Markets that are drawn anew for each episode. They depend on the order of the prices alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

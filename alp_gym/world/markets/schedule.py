@@ -1,7 +1,5 @@
 """A market: the chance that a label is right, by payment level and by share of the budget spent."""
 
-from __future__ import annotations
-
 import bisect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence

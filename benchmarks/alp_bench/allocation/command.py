@@ -1,7 +1,5 @@
 """`alp-bench allocation`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 

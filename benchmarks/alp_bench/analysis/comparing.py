@@ -1,7 +1,5 @@
 """The tables that compare agents. A repetition's mean over the settings and training seeds is one sample."""
 
-from __future__ import annotations
-
 import itertools
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The measures of one episode, and the cost saving of one mean curve over another."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

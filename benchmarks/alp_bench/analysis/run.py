@@ -1,7 +1,5 @@
 """A run as its store holds it: who played what, and the episodes. Its tables are computed on first use."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 from collections.abc import Collection, Iterable

@@ -1,7 +1,5 @@
 """Intervals and tests over paired repetitions."""
 
-from __future__ import annotations
-
 import functools
 from typing import NamedTuple
 

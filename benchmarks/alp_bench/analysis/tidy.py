@@ -1,7 +1,5 @@
 """The tables with one observation a row, for a user's own analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The tasks of the suite `hard`: the bundled data sets, with less to learn from."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:

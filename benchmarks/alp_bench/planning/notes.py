@@ -1,7 +1,5 @@
 """What the leaderboard says of an agent that has learned, or was tuned, beforehand."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

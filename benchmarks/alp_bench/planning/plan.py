@@ -1,7 +1,5 @@
 """From what a user asks for to a plan: settings, players and seeds."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Players: agents as they were entered, each with the key that its episodes are stored under."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import glob

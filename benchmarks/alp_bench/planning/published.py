@@ -1,7 +1,5 @@
 """alp-mtr's savings over uniform, in percent, from Geva, Saar-Tsechansky and Lustiger (2019), CC BY 4.0."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

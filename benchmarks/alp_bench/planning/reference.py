@@ -1,7 +1,5 @@
 """The runs whose episodes ship with the package, each at a size that two cores can play."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path

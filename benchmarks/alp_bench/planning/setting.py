@@ -1,7 +1,5 @@
 """A setting: one data set in one market, or with one set of sources."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import dataclass
 from functools import cached_property

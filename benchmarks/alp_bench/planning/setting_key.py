@@ -1,7 +1,5 @@
 """The key of a setting: a stated list of all that shapes its episodes, and the versions of the code."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import Any

@@ -1,9 +1,6 @@
 """From a suite, and what a user gives in place of its parts, to settings."""
 
-from __future__ import annotations
-
 import copy
-import inspect
 import itertools
 import os
 from collections.abc import Mapping
@@ -16,7 +13,7 @@ from alp_bench.planning.setting_key import conditions_and_version, setting_key
 from alp_bench.planning.suites import CUSTOM, Keywords, Suite
 from alp_gym.env import LabelMarketEnv
 from alp_gym.sources_env import LabelSourcesEnv
-from alp_gym.support.checks import one_of
+from alp_gym.support.checks import one_of, parameters_of
 from alp_gym.support.errors import InputError
 from alp_gym.world.crowds.supply import DrawnSupply
 from alp_gym.world.markets import is_drawn
@@ -36,7 +33,7 @@ def make_settings(
         one_of(
             name,
             "keyword",
-            [each for each in inspect.signature(make_env).parameters if each not in NOT_KEYWORDS],
+            [each for each in parameters_of(make_env) if each not in NOT_KEYWORDS],
         )
     named_datasets = _keywords_by_name(datasets, "dataset", suite.datasets)
     named_markets = _keywords_by_name(markets, "market", suite.markets)

@@ -1,7 +1,5 @@
 """The suites: frozen tables of settings, each with the agents that it compares unless told otherwise."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """A run's report: one self-contained page, with its tables and figures as files beside it."""
 
-from __future__ import annotations
-
 import base64
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Figures as the text of a table's cells, and tables as Markdown and LaTeX."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """From a chart to pictures. A panel is as wide as a paper's column, which also suits a phone."""
 
-from __future__ import annotations
-
 import io
 import math
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What each figure draws, with the legend and the caption that belong to it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """One look for each agent, in every figure of every run."""
 
-from __future__ import annotations
-
 import itertools
 import zlib
 from collections.abc import Iterable

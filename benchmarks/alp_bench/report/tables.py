@@ -1,7 +1,5 @@
 """A run as tables of text, for the terminal, the page, Markdown and LaTeX."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import pandas as pd

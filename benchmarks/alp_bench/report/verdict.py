@@ -1,7 +1,5 @@
 """The sentences that open a report: who is best, by how much, and whether that is significant."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from alp_bench.analysis.comparing import pair

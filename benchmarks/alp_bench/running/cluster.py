@@ -1,7 +1,5 @@
 """Playing episodes on a Dask cluster."""
 
-from __future__ import annotations
-
 import functools
 import pickle
 import threading
@@ -11,8 +9,9 @@ from typing import Any
 
 from alp_bench.planning.plan import Plan
 from alp_bench.planning.players import built_in_player
+from alp_bench.running.packing import pack
 from alp_bench.running.playing import Failure
-from alp_bench.running.workers import Outcomes, attempt_in_time, died, pack
+from alp_bench.running.workers import Outcomes, attempt_in_time, died
 from alp_bench.storage.episodes import StoredEpisode
 from alp_bench.storage.keys import Key, digest
 from alp_gym import BEHAVIOUR_VERSION

@@ -1,7 +1,5 @@
 """How long `alp-mtr` will take, from a short trial with the run's own data, learner and machine."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from dataclasses import fields, replace

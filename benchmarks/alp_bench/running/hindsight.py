@@ -3,8 +3,6 @@
 The search replays the market under other seeds, so it knows the market but not the episode's luck.
 """
 
-from __future__ import annotations
-
 import bisect
 import copy
 import weakref

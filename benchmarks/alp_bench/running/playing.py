@@ -1,7 +1,5 @@
 """One episode of a plan, as a worker plays it."""
 
-from __future__ import annotations
-
 import contextlib
 import random
 import sys

@@ -1,7 +1,5 @@
 """Carrying out a plan: reuse what is stored, play the rest, and store each episode as it ends."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import pickle
@@ -18,9 +16,10 @@ from alp_bench.planning.plan import Plan
 from alp_bench.planning.players import FEWER_STORED, SLOW
 from alp_bench.running.cluster import play_on_cluster
 from alp_bench.running.duration import in_words, seconds_to_play
+from alp_bench.running.packing import pack
 from alp_bench.running.playing import Failure
 from alp_bench.running.watch import Watch
-from alp_bench.running.workers import Outcomes, pack, play_here, play_in_processes
+from alp_bench.running.workers import Outcomes, play_here, play_in_processes
 from alp_bench.storage.keys import UNVERSIONED, Key, identity
 from alp_bench.storage.store import Store, shipped_path
 from alp_gym.support.checks import number_between, whole_number

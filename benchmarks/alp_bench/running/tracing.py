@@ -1,7 +1,5 @@
 """Playing without the environment's steps, so with no observation, and AUC only where it is measured."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

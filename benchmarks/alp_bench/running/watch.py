@@ -1,7 +1,5 @@
 """Naming the episodes that take so long that they may hang."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 import time

@@ -1,7 +1,5 @@
 """Playing episodes on this machine: in this process, or in one process per core."""
 
-from __future__ import annotations
-
 import concurrent.futures
 import contextlib
 import faulthandler
@@ -9,21 +7,15 @@ import functools
 import os
 import pickle
 import signal
-import site
 import sys
-import sysconfig
 import threading
 import time
 from collections.abc import Generator, Iterator
-from dataclasses import replace
-from types import ModuleType
 from typing import Any
 
-import cloudpickle
 from joblib.externals.loky import ProcessPoolExecutor
 
 from alp_bench.planning.plan import Plan
-from alp_bench.planning.players import Player
 from alp_bench.planning.setting import Setting
 from alp_bench.running.playing import Failure, attempt
 from alp_bench.storage.episodes import StoredEpisode
@@ -31,11 +23,9 @@ from alp_bench.storage.keys import Key
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 WARM_UP_BATCHES = 5
-OUR_PACKAGES = ("alp_gym", "alp_agents", "alp_bench")
-LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
 # Each takes keys only as it has room for them, so the caller can withhold those of an agent that failed.
-Outcomes = Generator[tuple[Key, StoredEpisode | Failure], None, None]
+Outcomes = Generator[tuple[Key, StoredEpisode | Failure]]
 
 _plan: Plan
 
@@ -118,33 +108,3 @@ def _exit_without(parent: int) -> None:
 
 def _attempt(key: Key, timeout: float | None) -> StoredEpisode | Failure:
     return attempt_in_time(_plan, key, timeout)
-
-
-def pack(plan: Plan) -> bytes:
-    """With the user's own modules by value, since a worker may lack them or hold older ones."""
-    by_value = cloudpickle.list_registry_pickle_by_value()
-    with contextlib.ExitStack() as registered:
-        for name, module in list(sys.modules.items()):
-            if _is_users(name, module) and name not in by_value:
-                cloudpickle.register_pickle_by_value(module)
-                registered.callback(cloudpickle.unregister_pickle_by_value, module)
-        rows = {name: list(map(_as_entered, players)) for name, players in plan.rows.items()}
-        return bytes(cloudpickle.dumps(replace(plan, rows=rows)))
-
-
-def _is_users(name: str, module: Any) -> bool:
-    if type(module) is not ModuleType or module.__name__ != name or name.partition(".")[0] in OUR_PACKAGES:
-        return False
-    file = vars(module).get("__file__") or ""
-    return file.endswith(".py") and not file.startswith(LIBRARY_FOLDERS)
-
-
-def _as_entered(player: Player) -> Player:
-    """A user's agent starts each episode as it was entered, with its globals, so that order cannot matter."""
-    if player.built_in:
-        return player
-    return replace(player, build=functools.partial(_build_copy, cloudpickle.dumps(player.build)))
-
-
-def _build_copy(packed_build: bytes) -> Any:
-    return pickle.loads(packed_build)()

@@ -1,7 +1,5 @@
 """The command. Light, so that `--help` is quick."""
 
-from __future__ import annotations
-
 import importlib
 from pathlib import Path
 from typing import Annotated

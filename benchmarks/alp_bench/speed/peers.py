@@ -1,7 +1,5 @@
 """The peers: a bare fit of a 100-tree forest and its holdout AUC, on one thread."""
 
-from __future__ import annotations
-
 import shutil
 import subprocess
 import tempfile

@@ -1,7 +1,5 @@
 """What needs a process of its own: start-up, memory and scale. Each docstring is a printed title."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """The kernels compiled for plainer processors than this one. The docstring is the printed title."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 

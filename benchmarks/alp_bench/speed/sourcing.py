@@ -1,7 +1,5 @@
 """`alp-select` against ActiveLab. Each docstring is a printed title."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from typing import Any

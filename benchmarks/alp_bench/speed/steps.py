@@ -1,7 +1,5 @@
 """Steps and decisions against the peers. Each section's docstring is its printed title."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Steps per second, as training sees them. Each section's docstring is its printed title."""
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """What the sections share."""
 
-from __future__ import annotations
-
 import os
 import platform
 import statistics

@@ -1,7 +1,5 @@
 """What is kept of an episode: its purchases, and holdout AUC on a grid of spends."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What an episode is stored under. The key of a setting or an agent reads `identity@version`."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Stored episodes, in SQLite: a run's own, and those that ship with the package."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import sqlite3

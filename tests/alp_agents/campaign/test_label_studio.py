@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from alp_agents.campaign.connectors import label_studio
 from alp_gym.support.errors import InputError
 
 
@@ -45,6 +46,7 @@ def project():
 @pytest.fixture
 def campaign(start, items, serve, project, monkeypatch):
     monkeypatch.setenv("TOKEN", "right")
+    monkeypatch.setattr(label_studio, "FIRST_WAIT", 0.001)
     source = {
         "source": "team",
         "price": 0.1,

@@ -45,7 +45,7 @@ def contents():
     with closing(sqlite3.connect(FILE)) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         # Without the times at which files were written.
-        return [re.sub(r",1\.\d+(e\+09)?,", ",", row) for row in database.iterdump()][1:-1]
+        return [re.sub(r",(1\.\d+(e\+09)?|1\d{9}\.\d+),", ",", row) for row in database.iterdump()][1:-1]
 
 
 @pytest.fixture(params=["start", "next", "add", "undo", "cancel", "extend", "migrate"])

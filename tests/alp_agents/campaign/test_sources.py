@@ -149,7 +149,7 @@ def test_an_agent_and_a_classifier_of_ones_own_are_stored_by_name(start, answers
     Path("my_agents.py").write_text(
         "from alp_agents.base import Agent\nclass Last(Agent):\n    choose = lambda self, requester: 1\n"
     )
-    start(agent="my_agents.py:Last", learner=make_pipeline(StandardScaler(), LogisticRegression(C=3)))
+    start(agent="my_agents.py:Last", learner=make_pipeline(StandardScaler(), LogisticRegression(alpha=3)))
     campaign = Campaign("c")
     batch = campaign.next()
     assert batch.payment == 0.5

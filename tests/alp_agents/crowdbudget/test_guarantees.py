@@ -39,14 +39,14 @@ def test_the_error_is_the_binomial_sum(responses, percent):
 def test_both_error_bounds_hold_for_crowdbudget(problem, budget):
     costs, accuracy = problem
     plan = cb.allocate(costs, budget)
-    exact = sum(map(exact_error, plan, accuracy))
+    exact = sum(map(exact_error, plan, accuracy, strict=True))
     assert exact <= cb.plan_error_bound(plan, accuracy) <= cb.error_bound(costs, budget, accuracy)
 
 
 @quick
 @given(tasks(st.integers(0, 120)))
 def test_the_bounds_on_a_plan_hold_for_any_plan(problem):
-    errors = np.array(list(map(exact_error, *problem)))
+    errors = np.array(list(map(exact_error, *problem, strict=True)))
     assert errors.sum() <= cb.plan_error_bound(*problem)
     assert np.prod(1 - errors) >= cb.all_right_bound(*problem)
 
@@ -56,7 +56,7 @@ def test_the_bounds_on_a_plan_hold_for_any_plan(problem):
 def test_the_responses_needed_keep_their_promise(percents, risk):
     accuracy = np.array(percents) / 100
     plan = cb.responses_needed(accuracy, risk)
-    assert max(map(exact_error, plan, accuracy)) <= risk
+    assert max(map(exact_error, plan, accuracy, strict=True)) <= risk
     assert cb.all_right_bound(plan, accuracy) >= (1 - risk) ** len(plan) * (1 - 1e-12)
 
 

@@ -15,10 +15,14 @@ TEXTS = ["This is an example sentence", "Each sentence is converted", "", "so lo
 @pytest.fixture(scope="module")
 def model_folder():
     pytest.importorskip("onnxruntime", reason="needs the embed extra")
-    try:
-        return embedding._download(*embedding.DEFAULT_MODEL.split("@"))
-    except InputError as error:
-        pytest.skip(f"the model cannot be had: {error}")
+    hub = pytest.importorskip("huggingface_hub.constants")
+    with pytest.MonkeyPatch.context() as patch:
+        # The hub's client overflows on a timeout of more than 24 days, which a machine may set to mean none.
+        patch.setattr(hub, "HF_HUB_ETAG_TIMEOUT", min(hub.HF_HUB_ETAG_TIMEOUT, 2_000_000))
+        try:
+            yield embedding._download(*embedding.DEFAULT_MODEL.split("@"))
+        except InputError as error:
+            pytest.skip(f"the model cannot be had: {error}")
 
 
 @pytest.fixture(autouse=True)

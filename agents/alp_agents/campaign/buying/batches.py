@@ -1,7 +1,5 @@
 """Opening a batch, and handing it out."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any

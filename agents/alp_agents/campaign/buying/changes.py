@@ -1,7 +1,5 @@
 """Changing what a campaign may buy, and whom it listens to."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from alp_agents.campaign.buying import schedule

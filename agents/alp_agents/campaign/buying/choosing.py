@@ -1,7 +1,5 @@
 """Asking the agent what to buy, and fitting its request to a round."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Which answers can still be bought, and why the campaign has ended if none can."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

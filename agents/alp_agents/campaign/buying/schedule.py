@@ -4,8 +4,6 @@ Each round gets GROWTH times the share of the one before. It is a share of the m
 whichever would run out first.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 SMALLEST_BATCH = 10

@@ -1,7 +1,5 @@
 """The requester that the stored answers make."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -93,7 +91,7 @@ class View:
     def shares(self) -> NDArray[np.float64]:
         """For each row, how many of the campaign's items it stands for."""
         unlabeled = self.requester.is_unlabeled()
-        return np.where(unlabeled, (~self.accounts.is_labeled).sum() / max(unlabeled.sum(), 1), 1.0)
+        return np.where(unlabeled, (~self.accounts.is_labeled).sum() / max(int(unlabeled.sum()), 1), 1.0)
 
     def _reach(self, terms: Terms) -> int:
         accounts = self.accounts

@@ -22,13 +22,13 @@ SourceSpecs = Annotated[
 Gold = Annotated[Path | None, Option(help="Labels known to be right: the id and label.")]
 
 
-def open_campaign(directory: Path) -> "Campaign":
+def open_campaign(directory: Path) -> Campaign:
     from alp_agents.campaign import Campaign
 
     return Campaign(directory)
 
 
-def show_money(campaign: "Campaign") -> None:
+def show_money(campaign: Campaign) -> None:
     from alp_agents.campaign.reporting.steps import next_step
 
     accounts = campaign.accounts()

@@ -1,7 +1,5 @@
 """What every connector is: something that gets a batch answered, and stores the answers as they come."""
 
-from __future__ import annotations
-
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -4,8 +4,6 @@ Each call is written down, with the most that it can cost, before it is sent. It
 So whenever the process dies, the file still covers all that the service can bill.
 """
 
-from __future__ import annotations
-
 import queue
 import signal
 import threading
@@ -153,7 +151,7 @@ class Calls:
             np.array([task.item for task in self._in_flight.values()], int), minlength=accounts.n_items
         )
         items = np.repeat(own["item"], np.maximum(own["awaited"] - sent[own["item"]], 0)).tolist()
-        self._waiting = deque(map(_Task, items, load_cells(database, items).to_dict("records")))
+        self._waiting = deque(map(_Task, items, load_cells(database, items).to_dict("records"), strict=True))
 
     def _reserve(self, database: Database) -> dict[int, _Task]:
         sending: dict[int, _Task] = {}

@@ -1,7 +1,5 @@
 """The further columns of a source that say how to reach it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """What `run` would send, and what that should cost."""
 
-from __future__ import annotations
-
 from alp_agents.campaign.connectors.prompt import Prompt
 from alp_agents.campaign.storage.accounts import Accounts
 from alp_agents.campaign.storage.database import Database, read_fact

@@ -1,7 +1,5 @@
 """A source that is a Python function."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path

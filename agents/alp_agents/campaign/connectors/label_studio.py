@@ -1,7 +1,5 @@
 """A Label Studio project, through its HTTP API."""
 
-from __future__ import annotations
-
 import uuid
 import warnings
 from collections import defaultdict

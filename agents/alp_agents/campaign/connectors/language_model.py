@@ -1,7 +1,5 @@
 """A language model behind any OpenAI-compatible API."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping
@@ -87,7 +85,7 @@ class LanguageModel(Connector):
             reply = json.loads(body)
             choice = (reply["choices"] or [{}])[0]
             message, usage = choice.get("message") or {}, reply.get("usage") or {}
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             problem = "the reply is no chat completion. Check base_url, which usually ends in /v1"
             return Failure(self._key.error(problem, body), self._has_replied, may_be_billed=self._has_replied)
         self._has_replied = True

@@ -1,7 +1,5 @@
 """What a language model is sent, what that can cost, and how its reply is read."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

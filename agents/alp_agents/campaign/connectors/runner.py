@@ -1,7 +1,5 @@
 """Buying batch after batch, until the money is spent, the advice is to stop, or a person is needed."""
 
-from __future__ import annotations
-
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping

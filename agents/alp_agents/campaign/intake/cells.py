@@ -1,13 +1,11 @@
 """A user's table as text, whether it came as a file or not."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -15,7 +13,7 @@ from alp_gym.tables import find_column
 from alp_gym.tables.opening import opened
 from alp_gym.tables.reader import cells_as_text
 
-Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[Mapping[str, Any]]
+type Table = str | os.PathLike[str] | pd.DataFrame | Sequence[Mapping[str, Any]]
 
 
 @contextmanager

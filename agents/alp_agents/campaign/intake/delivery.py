@@ -1,7 +1,5 @@
 """A table of results, read into a line per answer."""
 
-from __future__ import annotations
-
 import hashlib
 import warnings
 from collections.abc import Iterable, Mapping
@@ -141,7 +139,7 @@ class ImportOptions:
         cells = [rows, ids, items, texts, labels, answer_ids, workers, left_out, sources]
         cells += [changed.astype(object).where(changed.notna(), None), reviewed]
         kept = (counts | (left_out & was_posted)).to_numpy()
-        lines = list(map(Line, *(each[kept].tolist() for each in cells)))
+        lines = list(map(Line, *(each[kept].tolist() for each in cells), strict=True))
         return Delivery(lines, bool(self.worker), int(is_empty.sum()), int(is_foreign.sum()))
 
     def _left_out(self, frame: pd.DataFrame) -> pd.Series:

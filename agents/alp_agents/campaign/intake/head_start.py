@@ -1,7 +1,5 @@
 """The labels that a campaign starts with: gold ones, and answers that were bought earlier."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Storing answers, and taking an import back. No answer is ever deleted."""
 
-from __future__ import annotations
-
 import json
 import re
 import warnings

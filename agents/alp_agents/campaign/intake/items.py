@@ -1,7 +1,5 @@
 """Reading the table of items, at the start and when more are added."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path

@@ -3,8 +3,6 @@
 Exports overlap: they come in parts, hold everything so far, or were joined. An item may be posted twice.
 """
 
-from __future__ import annotations
-
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable

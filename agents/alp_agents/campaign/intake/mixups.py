@@ -1,7 +1,5 @@
 """Columns that are easily taken for others, which would put answers on the wrong items in silence."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

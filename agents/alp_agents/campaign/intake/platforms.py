@@ -1,7 +1,5 @@
 """What labeling platforms call their columns, and the few that need rearranging."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

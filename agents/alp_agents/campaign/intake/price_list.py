@@ -1,7 +1,5 @@
 """From the user's payments and table of sources to what is stored."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Turning a learner's scores into probabilities, and probabilities into labels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A campaign's model as a scikit-learn classifier."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """The table of labels that a campaign ends with."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -74,7 +72,7 @@ def _labeled(model: FinalModel) -> pd.DataFrame:
         price=prices.groupby(positions).max().reindex(range(len(chances))).mask(is_gold),
         answers=np.where(is_gold, np.nan, votes.sum(axis=1)),
         in_model=model.in_model,
-        majority=np.where(is_clear, classes[votes.argmax(axis=1)], None),
+        majority=np.where(is_clear, classes[votes.argmax(axis=1)], np.array(None)),
         answered_by=np.array(["; ".join(names[pattern]) for pattern in patterns], object)[pattern_of],
     )
     return table.set_axis(view.numbers[requester.rows])

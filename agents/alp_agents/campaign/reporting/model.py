@@ -1,7 +1,5 @@
 """The model to keep: trained on the fused labels, with its scores turned into probabilities."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The files that the commands write. Each replaces only an output of its own kind that nobody has changed."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

@@ -4,8 +4,6 @@ Every command that changes the money writes it anew. Only `status` fits models, 
 part with the estimates, which says how old it is.
 """
 
-from __future__ import annotations
-
 import warnings
 from datetime import datetime
 from functools import cache

@@ -1,7 +1,5 @@
 """The plots of the status page."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """How good the model is, and what more money would gain, judged without a true label."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Where a campaign stands: the next step, the money, the sources and workers, and the advice."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

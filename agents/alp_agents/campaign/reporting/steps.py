@@ -1,7 +1,5 @@
 """What to do next, in words and as a command."""
 
-from __future__ import annotations
-
 import shlex
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What the commands say."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """What was posted and what came back. The money follows from those, and is never stored."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from functools import cached_property

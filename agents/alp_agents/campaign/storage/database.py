@@ -1,7 +1,5 @@
 """The campaign's one SQLite file. Each command is one transaction."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 from collections.abc import Iterator

@@ -3,13 +3,11 @@
 Only agents and scikit-learn estimators are ever built from a file's words, so a file cannot call a function.
 """
 
-from __future__ import annotations
-
-import inspect
 from typing import Any
 
 from alp_agents.base import Agent
 from alp_agents.specs import load_reference
+from alp_gym.support.checks import parameters_of
 from alp_gym.support.errors import InputError
 
 
@@ -23,7 +21,7 @@ def describe(thing: Any) -> dict[str, Any]:
         described: dict[str, Any] = plain(thing)
         if not isinstance(thing, Agent) or vars(build(described)) == vars(thing):
             return described
-    except (_NotPlain, TypeError, ValueError):
+    except _NotPlain, TypeError, ValueError:
         pass
     return {"object": type(thing).__name__}
 
@@ -72,7 +70,7 @@ def plain(value: Any) -> Any:
     reference = f"{kind.__module__}:{kind.__qualname__}"
     if not _may_be_built(kind) or "<" in reference or load_reference(reference) is not kind:
         raise _NotPlain
-    parameters = inspect.signature(kind).parameters
+    parameters = parameters_of(kind)
     options = vars(value) if isinstance(value, Agent) else value.get_params(deep=False)
     stated = {
         name: plain(option)

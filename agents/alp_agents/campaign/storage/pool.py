@@ -3,8 +3,6 @@
 Features are stored too, because reading them from the cells takes longer than a whole decision.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass

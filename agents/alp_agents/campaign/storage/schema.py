@@ -1,7 +1,5 @@
 """The tables of the campaign's file, and the migration to them. docs/campaign-file.md describes both."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 

@@ -1,7 +1,5 @@
 """What a campaign was started with, and the agent and learner that follow from it."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Mapping

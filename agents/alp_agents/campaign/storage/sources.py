@@ -1,7 +1,5 @@
 """The campaign's sources: payment levels, and named ones."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, field

@@ -1,7 +1,5 @@
 """A training run's state on disk, as tensors and plain values alone."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any

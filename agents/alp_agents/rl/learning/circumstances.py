@@ -1,7 +1,5 @@
 """The hidden circumstances of each step's gain in AUC, from which training fits its expectation."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, SupportsFloat
 

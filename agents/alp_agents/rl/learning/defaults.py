@@ -1,7 +1,5 @@
 """The tuned defaults of training. This module stays light, for `alp-train --help`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

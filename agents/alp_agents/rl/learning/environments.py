@@ -1,7 +1,5 @@
 """The environments that training runs on."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, SupportsFloat
 

@@ -1,7 +1,5 @@
 """Scoring a policy on the true holdout, with seeds that neither training nor the benchmark uses."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -4,8 +4,6 @@ The first purchases gain a hundred times as much AUC as later ones, and would dr
 change: the discount makes up for it from step to step, so the return and the best policy stay the same.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

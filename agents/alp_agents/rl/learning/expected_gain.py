@@ -5,8 +5,6 @@ the gain's expectation, given the true state and the action, in its place. The e
 fit to the gains of this very run, and assumes nothing about what makes labels good.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

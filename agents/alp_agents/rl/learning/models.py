@@ -1,8 +1,5 @@
 """From a recipe to an SB3 model and its environments."""
 
-from __future__ import annotations
-
-import inspect
 import multiprocessing
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +17,7 @@ from alp_agents.rl.learning.evening import EvenBuffer, EvenMaskableBuffer, EvenR
 from alp_agents.rl.learning.expected_gain import ExpectedReward
 from alp_agents.rl.recipe import Recipe
 from alp_agents.rl.shared import SharedMaskablePolicy, SharedPolicy, SharedQPolicy
-from alp_gym.support.checks import number_between, one_of
+from alp_gym.support.checks import number_between, one_of, parameters_of
 from alp_gym.support.errors import InputError
 
 ALGORITHMS: dict[str, tuple[Any, Any]] = {
@@ -64,7 +61,7 @@ def _wrapped(env: VecEnv, recipe: Recipe) -> VecEnv:
 
 def make_model(recipe: Recipe, env: VecEnv) -> Any:
     algorithm, shared_policy = ALGORITHMS[recipe.algorithm]
-    allowed = [name for name in inspect.signature(algorithm).parameters if name not in _SET_BY_TRAINING]
+    allowed = [name for name in parameters_of(algorithm) if name not in _SET_BY_TRAINING]
     for name, value in recipe.hyperparameters.items():
         one_of(name, f"hyperparameter of {recipe.algorithm}", allowed)
         if isinstance(value, str):

@@ -1,8 +1,5 @@
 """The conditions that a model was trained under, which it needs again in order to act."""
 
-from __future__ import annotations
-
-import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,10 +10,11 @@ from alp_agents.rl.playing.layouts import Layout
 from alp_gym.buyer.requester import Requester
 from alp_gym.env import LabelMarketEnv
 from alp_gym.observation import Observation
+from alp_gym.support.checks import parameters_of
 from alp_gym.support.errors import InputError
 from alp_gym.world.simulation import Scenario
 
-DEFAULT_WARM_START: int = inspect.signature(LabelMarketEnv).parameters["warm_start"].default
+DEFAULT_WARM_START: int = parameters_of(LabelMarketEnv)["warm_start"].default
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Finding a model's conditions: from its environment, or from what the model itself remembers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The observations that a model can be trained on: features of the whole job, then a block per source."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

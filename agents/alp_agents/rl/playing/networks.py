@@ -1,7 +1,5 @@
 """Trained networks in NumPy: from an observation to a score for each action."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What all agents that act on an observation share: the opening, wrappers, and memory of earlier steps."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The file of a saved policy. docs/models.md describes it."""
 
-from __future__ import annotations
-
 import json
 import zipfile
 from pathlib import Path

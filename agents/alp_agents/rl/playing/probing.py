@@ -1,7 +1,5 @@
 """Finding out whether a wrapper changes observations or actions, by playing an episode through a copy."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import re
@@ -60,7 +58,7 @@ class _Spy(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def difference(self, observation: Any, actions: list[Any]) -> str:
         taken, self.actions = self.actions, []
-        if len(taken) != len(actions) or not all(map(np.array_equal, taken, actions)):
+        if len(taken) != len(actions) or not all(map(np.array_equal, taken, actions, strict=True)):
             return _ACTIONS
         return "" if data_equivalence(observation, self._shown, exact=True) else _OBSERVATIONS
 

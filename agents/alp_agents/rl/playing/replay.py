@@ -4,8 +4,6 @@ The wrappers go around a stand-in. When they ask it for a step whose outcome is 
 the agent's choice: the call is abandoned, and made again from a copy of the wrappers once it was bought.
 """
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace

@@ -1,7 +1,5 @@
 """Reading the zip of `model.save()` as weights alone. SB3's own `load` unpickles, and so can run code."""
 
-from __future__ import annotations
-
 import base64
 import io
 import json

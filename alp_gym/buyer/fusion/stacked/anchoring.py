@@ -3,8 +3,6 @@
 The anchor is the trusted answers or, where there are few, a dearer source than the one that answered most.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The two stages together, and what the model learns from them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from functools import partial
 

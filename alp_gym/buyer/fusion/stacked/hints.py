@@ -1,7 +1,5 @@
 """A judge's scores as evidence about each item's class."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_gym.buyer.fusion.base import count_votes

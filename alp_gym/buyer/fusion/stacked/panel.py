@@ -1,7 +1,5 @@
 """The untrusted answers: each is weighed by its giver's skill, and each skill by the other evidence."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

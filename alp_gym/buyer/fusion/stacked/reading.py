@@ -1,7 +1,5 @@
 """What the fusion made of a ledger, and the probabilities that it states to people."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ Arrays of items × classes are kept in Fortran order, in which NumPy's loops run
 they would run along rows of two, several times slower.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -5,8 +5,6 @@ class. So a constant source has skill 0, and a one-sided one has a skill below 1
 chance |k|, someone of negative skill gives a wrong class. Skill lies on a grid.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The first stage: the judge and the answers take turns to say how far the other can be believed."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from alp_gym.buyer.fusion.stacked.hints import agreement, agreements, class_means, hedged, rows_of

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Runs the README's example, a benchmark and a campaign on the lowest or the newest versions of the
-# dependencies. A warning that users would see is a failure.
-# Usage: scripts/check_versions.sh lowest|newest [PYTHON]. The lowest versions need Python 3.11 or 3.12.
+# Runs the README's example, a benchmark and a campaign on the newest versions of the dependencies, without
+# the pins. A warning that users would see is a failure.
+# Usage: scripts/check_newest.sh [PYTHON]
 set -euo pipefail
-versions=$1 python=${2:-python3}
+python=${1:-python3}
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
@@ -12,11 +12,7 @@ trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 unset PYTHONPATH
 export PATH="$folder/venv/bin:$PATH" PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
-touch pins.txt
-if [ "$versions" = lowest ]; then
-  grep -oE '"[a-zA-Z][a-zA-Z0-9_.-]*>=[0-9.]+"' "$checkout/pyproject.toml" | tr -d '"' | sed 's/>=/==/' > pins.txt
-fi
-pip install --no-compile --only-binary :all: --constraint pins.txt "$checkout"
+pip install --no-compile --only-binary :all: "$checkout"
 
 cat > tables.py <<'PYTHON'
 import numpy as np
@@ -50,7 +46,7 @@ awk '/^```python/ {inside = 1; next} inside && /^```/ {exit} inside' "$checkout/
 run() {
   if ! PYTHONWARNINGS=error::FutureWarning "$@" > output.txt 2>&1 || grep -q 'Warning:' output.txt; then
     cat output.txt
-    echo "Failed on the $versions versions: $*"
+    echo "Failed on the newest versions: $*"
     exit 1
   fi
 }
@@ -70,5 +66,5 @@ for _ in 1 2 3 4; do
 done
 run alp-campaign status job
 run alp-campaign export job --out labels.csv --predict
-echo "The $versions versions work on $(python --version):" \
+echo "The newest versions work on $(python --version):" \
   "$(pip freeze | grep -iE '^(gymnasium|numba|numpy|pandas|scikit-learn|typer)==' | xargs)"
