@@ -15,6 +15,7 @@ from alp_gym.buyer.selection import uncertain_items
 from alp_gym.buyer.terms import Source, Terms
 from alp_gym.items import Items
 from alp_gym.learners import make_learner
+from alp_gym.learners.linear import LinearLearner
 from alp_gym.sources_env import LabelSourcesEnv
 
 GOOD = {"source": "good", "price": 0.14, "kind": "crowd", "accuracy": 0.9}
@@ -205,3 +206,21 @@ def test_a_worker_is_not_blamed_for_items_that_nobody_else_answered():
     table = simulation.requester.estimates().workers.droplevel("source").query("answers >= 40")
     truth = [right[ledger.workers == worker].mean() for worker in table.index]
     assert np.abs(table["accuracy"] - truth).mean() < 0.075
+
+
+def test_a_linear_model_of_a_rare_class_gains_from_labels_that_lean_to_it(monkeypatch):
+    rng = np.random.default_rng(0)
+    relevance, words = rng.normal(size=(900, 1)), rng.zipf(1.15, (900, 60)) % 3000
+    telling = 4000 + 100 * (rng.normal(size=words.shape) < relevance - 1) + rng.zipf(1.3, words.shape) % 50
+    texts = [
+        " ".join(f"w{word}" for word in row)
+        for row in np.where(rng.random(words.shape) < 0.1, telling, words)
+    ]
+    dataset = texts, (relevance[:, 0] + 0.3 * rng.normal(size=900) > 1.1).astype(int)
+
+    def mean_auc():
+        return np.mean([bought([GOOD], (0, range(120)), seed=seed, dataset=dataset).auc for seed in range(8)])
+
+    leaning = mean_auc()
+    monkeypatch.setattr(LinearLearner, "prefers_even_classes", False)
+    assert leaning > mean_auc() + 0.005

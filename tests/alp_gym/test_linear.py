@@ -39,6 +39,17 @@ def test_c_means_what_it_does_in_liblinear(C):
     np.testing.assert_allclose(scores(LABELS, C=C), expit(FEATURES @ best), atol=2e-3)
 
 
+@pytest.mark.parametrize("penalty", ["l2", "l1", None])
+def test_c_and_penalty_keep_their_meaning_where_scikit_learn_fits(penalty):
+    def loss(coefficients):
+        margins, slopes = FEATURES @ coefficients * (2.0 * LABELS - 1), coefficients[:-1]
+        size = {"l2": slopes @ slopes / 2, "l1": np.abs(slopes).sum(), None: 0}[penalty]
+        return np.logaddexp(0, -margins).sum() + size / 0.3
+
+    best = minimize(loss, np.zeros(6), method="Powell", tol=1e-9).x
+    np.testing.assert_allclose(scores(LABELS, C=0.3, penalty=penalty), expit(FEATURES @ best), atol=1e-2)
+
+
 @pytest.mark.parametrize("n_classes", [3, 4, 9])
 def test_soft_labels_and_weights_give_the_least_penalised_cross_entropy(n_classes):
     rng = np.random.default_rng(n_classes)

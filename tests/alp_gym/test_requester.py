@@ -101,3 +101,18 @@ def test_auc_is_scikit_learns(pairs):
     labels, scores = np.array(pairs, float).reshape(-1, 2).T
     expected = roc_auc_score(labels, scores) if len(set(labels)) == 2 else 0.5
     assert auc(labels.astype(np.uint8), scores) == pytest.approx(expected)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(
+    st.lists(
+        st.floats(allow_nan=False) | st.floats(0.5, 0.5 + 1e-15) | st.floats(0, 1), min_size=1, max_size=12
+    ),
+    st.integers(0, 1000),
+)
+def test_auc_counts_every_pair_however_the_scores_bunch(values, seed):
+    rng = np.random.default_rng(seed)
+    labels, scores = rng.permutation(60) < rng.integers(1, 60), rng.choice(values, 60)
+    positives, negatives = scores[labels, None], scores[~labels]
+    expected = np.mean(positives > negatives) + np.mean(positives == negatives) / 2
+    assert auc(labels.astype(np.uint8), scores) == pytest.approx(expected)

@@ -1,5 +1,7 @@
 """What one more answer would be worth, for each source and item."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from alp_agents.sourcing.hope import hoped_skills
@@ -15,12 +17,21 @@ ANCHORS_DOUBT = 0.7
 NOVELTY_POWER = 1.5
 REPETITION = {"crowd": 0.1, "fixed": 0.6}
 """How far one more answer repeats an earlier one of its kind."""
-# Noise hurts a model more than it hurts one label, most of all while a source's skill is barely known.
-NOISE_POWER, NOISE_POWER_BESIDE_TRUSTED = 2, 0.5
-CAUTION_POWER, ANSWERS_TO_HALFWAY = 4, 100
+ANSWERS_TO_HALFWAY = 100
 SCATTER_POWER = 0.3
-# The answers after which an untrusted source's are worth a quarter: without suspicion, and with it.
-SATURATION, SATURATION_BESIDE_TRUSTED = (1500, 400), (3000, 400)
+
+
+class Wariness(NamedTuple):
+    """Noise hurts a model more than it hurts one label, most of all while a source is barely known."""
+
+    noise_power: float
+    caution_power: float
+    saturation: tuple[float, float]
+    """The answers after which an untrusted source's are worth a quarter: without suspicion, and with it."""
+
+
+# A trusted source soon shows what the others are worth, so beside one they need no caution.
+ALONE, BESIDE_TRUSTED = Wariness(2, 4, (1500, 400)), Wariness(0.5, 0, (3000, 400))
 
 
 class Worth:
@@ -46,9 +57,11 @@ class Worth:
         self._doubt = doubt + UNLABELED_DOUBT * requester.is_unlabeled()
         self._novelty = [self._novelty_of(is_fixed, len(sure)) for is_fixed in (False, True)]
 
-        limits = SATURATION_BESIDE_TRUSTED if self.trusted.any() else SATURATION
-        saturation = np.interp(reading.suspicion, (0, 1), limits) * np.sqrt(panel.n_classes / 2)
-        self._discounts = self._noise_discounts(reading) / (1 + panel.answer_counts / saturation) ** 2
+        wariness = BESIDE_TRUSTED if self.trusted.any() else ALONE
+        saturation = np.interp(reading.suspicion, (0, 1), wariness.saturation) * np.sqrt(panel.n_classes / 2)
+        self._discounts = (
+            self._noise_discounts(reading, wariness) / (1 + panel.answer_counts / saturation) ** 2
+        )
 
     def of(self, source: int) -> Floats:
         """For each item of the pool."""
@@ -60,18 +73,14 @@ class Worth:
         novelty = self._novelty[int(self._panel.source_is_fixed[source])]
         return np.asarray(self._doubt * share * novelty * self._discounts[source])
 
-    def _noise_discounts(self, reading: Reading) -> Floats:
+    def _noise_discounts(self, reading: Reading, wariness: Wariness) -> Floats:
         panel, n_classes = self._panel, self._panel.n_classes
         # A source that misses a rare class has little skill, but its guesses are mostly right.
         mix = reading.probabilities.sum(axis=0) / max(panel.n_items, 1)
         luck = np.maximum(n_classes * panel.steady.guesses @ mix - 1, 0) / (n_classes - 1)
         cleanness = self.skills + (1 - self.skills) * luck
-        if self.trusted.any():
-            # A trusted source soon shows what the others are worth, so they need no caution.
-            discounts = cleanness**NOISE_POWER_BESIDE_TRUSTED
-        else:
-            unknown = ANSWERS_TO_HALFWAY / (ANSWERS_TO_HALFWAY + panel.answer_counts)
-            discounts = cleanness**NOISE_POWER * self.skills ** (CAUTION_POWER * unknown)
+        unknown = ANSWERS_TO_HALFWAY / (ANSWERS_TO_HALFWAY + panel.answer_counts)
+        discounts = cleanness**wariness.noise_power * self.skills ** (wariness.caution_power * unknown)
         # Among many classes the mistakes scatter, and hurt less.
         return np.asarray(discounts ** ((2 / n_classes) ** SCATTER_POWER))
 

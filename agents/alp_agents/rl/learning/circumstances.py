@@ -1,7 +1,7 @@
 """The hidden circumstances of each step's gain in AUC, from which training fits its expectation."""
 
 import math
-from typing import Any, SupportsFloat
+from typing import Any, NamedTuple, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -66,7 +66,7 @@ class _Payment:
         right, true, said = (
             np.bincount(each, minlength=n_classes) for each in (truth[labels == truth], truth, labels)
         )
-        recall, precision = np.mean((right + 1.5) / (np.array([true, said]) + 2), axis=1)
+        recall, precision = _purities(right, true, said)
         accuracy = (right.sum() + 1.5) / (len(labels) + 2)
         quality = simulation.crowd.quality(requester.share_spent)[level]
         qualities = 6 * (np.array([quality, accuracy, recall, precision]) - 0.8)
@@ -74,6 +74,16 @@ class _Payment:
 
     def after(self, share_bought: float) -> tuple[Floats, Floats]:
         return self._circumstances, np.array([share_bought])
+
+
+class _Taught(NamedTuple):
+    """The first three are weights by class."""
+
+    right: Floats
+    true: Floats
+    said: Floats
+    useful: float
+    """Right less wrong, where the model missed."""
 
 
 class _Lessons:
@@ -89,30 +99,29 @@ class _Lessons:
         self._before = self._taught()
 
     def after(self, share_bought: float) -> tuple[Floats, Floats]:
-        (right, true, said, useful), (now_right, now_true, now_said, now_useful) = (
-            self._before,
-            self._taught(),
-        )
-        purities, now_purities = (
-            np.mean((hits + 1.5) / (np.array(totals) + 2), axis=1)
-            for hits, *totals in ((right, true, said), (now_right, now_true, now_said))
-        )
+        before, now = self._before, self._taught()
+        purities, now_purities = (_purities(each.right, each.true, each.said) for each in (before, now))
         changes = [
-            np.mean(np.log((now_right + 2) / (right + 2))),
+            np.mean(np.log((now.right + 2) / (before.right + 2))),
             *(5 * (now_purities - purities)),
-            np.arcsinh((now_useful - useful) / (true.sum() * self._misses.mean() + 2)),
+            np.arcsinh((now.useful - before.useful) / (before.true.sum() * self._misses.mean() + 2)),
         ]
-        return np.array([*(6 * (np.append(purities, now_purities) - 0.8)), *_sizes(true)]), np.array(changes)
+        circumstances = [*(6 * (np.append(purities, now_purities) - 0.8)), *_sizes(before.true)]
+        return np.array(circumstances), np.array(changes)
 
-    def _taught(self) -> tuple[Any, ...]:
-        """By class, the weight that is right, true and said. And right less wrong where the model missed."""
+    def _taught(self) -> _Taught:
         fused, rows, n_classes = self._requester.fused(), self._requester.rows, self._requester.n_classes
         weights = np.ones(len(rows)) if fused.weights is None else fused.weights
         lessons = np.eye(n_classes)[fused.labels] if fused.soft_labels is None else fused.soft_labels
         truth = self._truth[rows]
         right = weights * lessons[np.arange(len(rows)), truth]
         right_by_class, true = (np.bincount(truth, each, n_classes) for each in (right, weights))
-        return right_by_class, true, weights @ lessons, (2 * right - weights) @ self._misses[rows]
+        return _Taught(right_by_class, true, weights @ lessons, (2 * right - weights) @ self._misses[rows])
+
+
+def _purities(right: Any, true: Any, said: Any) -> Floats:
+    """The mean recall and the mean precision."""
+    return np.asarray(np.mean((right + 1.5) / (np.array([true, said]) + 2), axis=1))
 
 
 def _sizes(counts: Any) -> tuple[float, float]:
