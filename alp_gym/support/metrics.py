@@ -30,9 +30,8 @@ def auc(labels: Labels, scores: Floats) -> float:
     positives.sort()
     cells = np.zeros(CELLS_PER_POSITIVE * len(positives) + 2, np.int64)
     # Among themselves, the positives win half of their pairs.
-    return float(_half_wins(positives, np.ascontiguousarray(scores), cells) - len(positives) ** 2) / (
-        2 * pairs
-    )
+    half_wins = _half_wins(positives, np.ascontiguousarray(scores), cells) - len(positives) ** 2
+    return float(half_wins) / (2 * pairs)
 
 
 def accuracy(labels: Labels, scores: Floats) -> float:

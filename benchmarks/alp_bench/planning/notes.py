@@ -17,11 +17,9 @@ def trained_on(training: dict[str, Any]) -> str:
     recipe = training["recipe"]
 
     def values(keyword: str) -> str:
-        return " and ".join(
-            dict.fromkeys(
-                DIGEST.sub("", str(each[keyword])) for each in recipe["environments"] if each.get(keyword)
-            )
-        )
+        found = (DIGEST.sub("", str(each[keyword])) for each in recipe["environments"] if each.get(keyword))
+        names = list(dict.fromkeys(found))
+        return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
     markets = values("market") and f" in {values('market')} markets"
     drawn = " and among drawn sources" * any(

@@ -79,11 +79,11 @@ SPAM, PEN_DIGITS, CONCAVE = ("spam",), ("pendigits",), ("concave",)
 REFERENCE_RUNS = {
     **{
         suite: ReferenceRun(suite, agents=EVERYONE, fewer={SLOW: count})
-        for suite, count in {"paper": 20, "switching": 5, "random": 5, "shocks": 2}.items()
+        for suite, count in {"paper": 20, "switching": 5, "random": 7, "shocks": 2}.items()
     },
     **{
         f"gain-{suite}": ReferenceRun(suite, agents=GAIN_SEEDS, fewer={SLOW: count})
-        for suite, count in {"paper": 20, "random": 5}.items()
+        for suite, count in {"paper": 20, "random": 7}.items()
     },
     "hard": ReferenceRun("hard", agents=(FAST, "alp-bayes", "ppo-hard", *SIMPLE)),
     **{suite: ReferenceRun(suite, REPETITIONS) for suite in ("omissions", "linear")},

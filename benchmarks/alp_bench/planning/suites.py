@@ -97,7 +97,7 @@ SUITES = {
         {kind: Keywords(market="volatile", errors=kind) for kind in HARD_ERRORS},
         {"payments": (0.02, 0.03, 0.05, 0.09, 0.15, 0.25), "budget": 50},
         hindsight=True,
-        repetitions=100,
+        repetitions=200,
         seeds_apart=True,
     ),
     # LabelSources-v0.

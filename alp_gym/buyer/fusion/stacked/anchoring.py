@@ -100,9 +100,8 @@ def stack(panel: Panel, anchor: int | None, prior: Floats, anchors_hint: Floats)
         last_weights = panel.weights
         if anchor is not None:
             panel.learn(in_detail=True)
-    return Stacked(
-        probabilities, combined(prior, softmax(panel.totals(last_weights[rest], rest))), prior, of_anchors
-    )
+    unanchored = combined(prior, softmax(panel.totals(last_weights[rest], rest)))
+    return Stacked(probabilities, unanchored, prior, of_anchors)
 
 
 def _most_overlapping(panel: Panel, answers: Rows, anchored: Rows) -> tuple[Rows, Iterator[Floats]]:
