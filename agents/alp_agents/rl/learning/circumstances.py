@@ -116,7 +116,8 @@ class _Lessons:
         truth = self._truth[rows]
         right = weights * lessons[np.arange(len(rows)), truth]
         right_by_class, true = (np.bincount(truth, each, n_classes) for each in (right, weights))
-        return _Taught(right_by_class, true, weights @ lessons, (2 * right - weights) @ self._misses[rows])
+        useful = float((2 * right - weights) @ self._misses[rows])
+        return _Taught(right_by_class, true, weights @ lessons, useful)
 
 
 def _purities(right: Any, true: Any, said: Any) -> Floats:
