@@ -6,10 +6,10 @@ PINS := pyproject.toml constraints.txt
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel newest servers
+.PHONY: demo test lint kernels wheel newest servers
 
 demo: .venv/has-rl
-	$(BIN)/alp-train ppo --steps 40000 --out runs/demo/my-ppo.npz --overwrite
+	$(BIN)/alp-train ppo --steps 20000 --evaluation-episodes 3 --out runs/demo/my-ppo.npz --overwrite
 	$(BIN)/alp-bench run --datasets spam --markets asymptotic,concave,fixed --out runs/demo \
 		--agents uniform,mid-pay,ucb,crowdbudget,alp-mtr,alp-mtr-fast,alp-bayes,ppo,my-ppo=runs/demo/my-ppo.npz
 	$(BIN)/alp-bench run --suite drawn --agents alp-select,ppo-select,uncertainty,ceal,gao-adaptive --out runs/demo-sources
@@ -21,6 +21,10 @@ lint: .venv/has-all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Fills the compile cache once, where each of the tests' processes would otherwise compile for itself.
+kernels: .venv/has-all
+	$(BIN)/python scripts/compile_kernels.py
 
 wheel:
 	scripts/check_install.sh $(PYTHON)

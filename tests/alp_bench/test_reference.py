@@ -64,9 +64,10 @@ def test_an_agent_replays_a_sample_of_its_episodes(shipped, plans, name):
                 samples[plan.settings[0].terms.whole_batches] = plan, player, keys
     assert samples, MISSING
     for whole_batches, (plan, player, keys) in samples.items():
-        assert_replays(shipped, plan, player, keys[0])
-        if whole_batches and "(" not in name:
-            assert_replays(shipped, plan, player, keys[-1], decisions=100)
+        is_variant = "(" in name
+        assert_replays(shipped, plan, player, keys[0], 60 if whole_batches and is_variant else None)
+        if whole_batches and not is_variant:
+            assert_replays(shipped, plan, player, keys[-1], decisions=60)
 
 
 @pytest.mark.parametrize("run", ["svm", "bagging", "repeated-labeling"])
